@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The queue does the work of Go's tickets. A waiter joins it before releasing
+ * the lock, Signal finishes the first waiter and Broadcast closes the queue, so
+ * no later waiter can take an earlier signal, nor one that has left.
+ *
+ * After a Broadcast each waiter wakes the next once it has the lock again, so
+ * the lock never sees more than one of them coming.
+ */
+#include <gosync/cond.h>
+#include <linux/gosync.h>
+#include <linux/sched/debug.h>
+#include <linux/sched/signal.h>
+
+#include "primitives.h"
+#include "step.h"
+
+/* A wait's result after a Signal. After a Broadcast it is 0. */
+#define SIGNALLED	1
+
+struct cond_waiter {
+	struct gosync_waiter waiter;
+	const struct gosync_class *lock_class;
+	struct gosync_ref *lock;
+};
+
+static void cond_settle(struct gosync_step *s)
+{
+	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
+
+	gosync_set_flags(s, gosync_count(head), false, false);
+	gosync_attend(head, 0);
+}
+
+/* Nobody need be waiting for the lock when its holder dies, so the head's tick looks. */
+static int cond_prepare(struct gosync_waiter *w)
+{
+	struct cond_waiter *cw = container_of(w, struct cond_waiter, waiter);
+
+	return cw->lock->ops ? gosync_change(cw->lock_class, cw->lock, NULL, 0) : 0;
+}
+
+const struct gosync_class gosync_cond_class = {
+	.type = GOSYNC_Q_COND,
+	.size = sizeof(struct gosync_cond),
+	.settle = cond_settle,
+	.prepare = cond_prepare,
+	.serial = true,
+};
+
+/* Parked at the lock, and finished by gosync_reap(). */
+static const struct gosync_class alarm_class = { .type = GOSYNC_Q_ALARM };
+
+static int notify(struct gosync_step *s, long all)
+{
+	struct gosync_waiter *head = all ? NULL : gosync_head(s, GOSYNC_Q_COND);
+
+	if (all)
+		gosync_finish_all(s, GOSYNC_Q_COND, 0);
+	else if (head)
+		gosync_finish(s, head, SIGNALLED);
+	return 0;
+}
+
+int gosync_ref_notify(struct gosync_ref *cond, bool all)
+{
+	return gosync_change(&gosync_cond_class, cond, notify, all);
+}
+
+/* Pass on a signal that we may never act on. The Cond may be gone, so its word stays as it is. */
+static void forward(struct gosync_ref *cond)
+{
+	struct gosync_step s;
+
+	gosync_step_begin(&s, &gosync_cond_class, cond);
+	notify(&s, false);
+	gosync_attend(gosync_head(&s, GOSYNC_Q_COND), 0);
+	gosync_step_end(&s);
+}
+
+/* Sleep without the lock. Sets *@released unless it fails with the lock still held. */
+static int __sched await(struct cond_waiter *cw, bool *released)
+{
+	struct gosync_waiter alarm, *w = &cw->waiter;
+	int result, err;
+
+	gosync_join(w);
+	if (gosync_is_done(w) && w->result < 0 && w->result != -EINTR && w->result != -ETIMEDOUT)
+		return gosync_sleep(w);
+
+	if (cw->lock->ops) {
+		gosync_waiter_init(&alarm, &alarm_class, cw->lock, w->terms);
+		gosync_park(&alarm);
+		w->alarm = &alarm;
+	}
+	err = cw->lock_class->release(cw->lock);
+	*released = !err;
+	if (err) {
+		gosync_unpark(w, err);
+		err = gosync_change(&gosync_cond_class, w->ref, NULL, 0) ?: err;
+	}
+
+	result = gosync_sleep(w);
+	if (w->alarm) {
+		gosync_unpark(&alarm, 0);
+		gosync_relay(&alarm);
+		w->alarm = NULL;
+	}
+	return err ?: result;
+}
+
+/* Returns the wait's own result; *@locked is that of taking the lock again. */
+static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class *class,
+			     struct gosync_ref *lock, struct gosync_terms *terms, int *locked)
+{
+	struct cond_waiter cw = { .lock_class = class, .lock = lock };
+	struct gosync_terms relock = {
+		.state = lock->ops ? TASK_INTERRUPTIBLE : TASK_UNINTERRUPTIBLE,
+		.deadline = GOSYNC_FOREVER,
+	};
+	bool released = false;
+	int result;
+
+	might_sleep();
+	gosync_waiter_init(&cw.waiter, &gosync_cond_class, cond, terms);
+	result = await(&cw, &released);
+
+	/* A process with a signal may be about to stop, and must not do so with the lock. */
+	if (!released)
+		*locked = -EALREADY;
+	else if (lock->ops && signal_pending(current))
+		*locked = -EINTR;
+	else
+		*locked = gosync_spin_and_wait(class, lock, &relock);
+
+	gosync_relay(&cw.waiter);
+	if (cw.waiter.result == SIGNALLED &&
+	    ((*locked && *locked != -EOWNERDEAD) || fatal_signal_pending(current)))
+		forward(cond);
+	return min(result, 0);
+}
+
+int __sched gosync_ref_cond_wait(struct gosync_ref *cond, const struct gosync_class *class,
+				 struct gosync_ref *lock, struct gosync_terms *terms)
+{
+	int locked, err = cond_wait(cond, class, lock, terms, &locked);
+	int flags = err == -ETIMEDOUT ? GOSYNC_COND_TIMEDOUT : 0;
+
+	if (locked == -EALREADY)
+		return err;
+	if (locked == -EOWNERDEAD)
+		return flags | GOSYNC_COND_OWNERDEAD;
+	return flags | (locked ? GOSYNC_COND_UNLOCKED : 0);
+}
+
+int __sched __gosync_cond_wait(struct gosync_cond *cond, struct gosync_word *lock,
+			       enum gosync_cond_lock kind, unsigned int state, long timeout)
+{
+	static const struct gosync_class *const classes[] = {
+		[GOSYNC_COND_MUTEX] = &gosync_mutex_class,
+		[GOSYNC_COND_READER] = &gosync_reader_class,
+		[GOSYNC_COND_WRITER] = &gosync_writer_class,
+	};
+	struct gosync_terms terms = { state, timeout > 0 ? gosync_deadline(timeout) : 0 };
+	int locked, err;
+
+	err = cond_wait(GOSYNC_REF(&cond->word), classes[kind], GOSYNC_REF(lock), &terms, &locked);
+	WARN(err == -EPERM, "gosync: wait on a Cond without its lock\n");
+	return err;
+}
+EXPORT_SYMBOL_GPL(__gosync_cond_wait);
+
+void __gosync_cond_notify(struct gosync_cond *cond, bool all)
+{
+	WARN_ON(gosync_ref_notify(GOSYNC_REF(&cond->word), all));
+}
+EXPORT_SYMBOL_GPL(__gosync_cond_notify);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who gets a contended lock. gosync_spin.h has the other half: how to spin.
+ *
+ * In normal mode a release wakes the first waiter, which competes with
+ * newcomers. That is fast, because the lock never waits for a task to wake.
+ *
+ * A first waiter that has waited for starvation_us and still finds the lock held
+ * calls starvation mode, and so does a newcomer on its behalf. Releases then go
+ * straight to the first waiter, and newcomers queue. The mode ends when a
+ * recipient is the last waiter or has not waited that long.
+ *
+ * In a long queue every first waiter is old, and the lock would run at the pace
+ * of wake-ups for ever. So an episode also ends after GOSYNC_EPISODE handoffs,
+ * and the next starts only once the queue has stood still for GOSYNC_CALM_NS.
+ * The queue thus moves at least once in that time plus one hold.
+ */
+#ifndef GOSYNC_CORE_POLICY_H
+#define GOSYNC_CORE_POLICY_H
+
+#include "step.h"
+
+#define GOSYNC_EPISODE		2
+#define GOSYNC_CALM_NS		(250 * NSEC_PER_USEC)
+
+/* How long the first waiter leaves a hot lock alone, and how long it spins for a grant. */
+#define GOSYNC_NAP_NS		(250 * NSEC_PER_USEC)
+#define GOSYNC_LINGER_NS	(10 * NSEC_PER_USEC)
+
+/* Readers that are let in together all need a CPU, so a crowd waits longer for that. */
+#define GOSYNC_CROWD		32
+
+extern unsigned int gosync_pause_ns;
+
+void gosync_policy_init(void);
+ktime_t gosync_due(const struct gosync_waiter *head);
+void gosync_serve(struct gosync_step *s, struct gosync_waiter *w, int result);
+void gosync_tend(struct gosync_step *s, struct gosync_waiter *head, bool available);
+void gosync_contest(struct gosync_step *s, bool (*available)(u64 state),
+		    int (*take)(struct gosync_step *s, const struct gosync_waiter *w));
+void gosync_set_lock_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving);
+
+/* Whether the task that takes the step is waiting for @type, and wants it now. */
+static inline bool gosync_self_wants(const struct gosync_step *s, enum gosync_queue_type type)
+{
+	return s->self && s->self->entry.queued && s->self->class->type == type && !s->self->polite;
+}
+
+static inline bool gosync_starving(const struct gosync_waiter *head)
+{
+	return head && head->entry.queue.starving;
+}
+
+#endif

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+
+#include "handle.h"
+#include "record.h"
+
+/*
+ * How often the first waiter of a queue looks for what nothing tells it: a death
+ * that the notifier is late with, memory that has gone, a word overwritten.
+ */
+#define TICK	(HZ / 10)
+
+static struct gosync_handle *handle_of(struct gosync_ref *ref)
+{
+	return container_of(ref, struct gosync_handle, ref);
+}
+
+static void point_at_pages(struct gosync_handle *h)
+{
+	const struct gosync_memory *m = &h->memory;
+
+	h->ref.word = page_address(m->pages[0]) + offset_in_page(m->addr);
+	h->ref.rest = m->nr > 1 ? page_address(m->pages[1]) : NULL;
+	h->ref.split = PAGE_SIZE - offset_in_page(m->addr);
+}
+
+static int handle_enter(struct gosync_ref *ref, bool verify)
+{
+	struct gosync_handle *h = handle_of(ref);
+	int err;
+
+	if (!h->memory.file)
+		return verify && h->member ? gosync_memory_verify(&h->memory) : 0;
+	err = gosync_memory_lock_file(&h->memory);
+	if (!err)
+		point_at_pages(h);
+	return err;
+}
+
+static void handle_exit(struct gosync_ref *ref)
+{
+	struct gosync_handle *h = handle_of(ref);
+
+	if (h->memory.file) {
+		ref->word = NULL;
+		gosync_memory_unlock_file(&h->memory);
+	}
+}
+
+static void on_tick(struct timer_list *tick)
+{
+	gosync_kick(container_of(tick, struct gosync_handle, tick)->watch.waiter);
+}
+
+static void handle_attend(struct gosync_waiter *w, u32 id)
+{
+	struct gosync_handle *h = handle_of(w->ref);
+
+	h->watch.waiter = w;
+	if (!timer_pending(&h->tick))
+		mod_timer(&h->tick, jiffies + TICK);
+	if (id && !gosync_watch(&h->watch, id))
+		gosync_kick(w);
+}
+
+static void handle_detach(struct gosync_waiter *w)
+{
+	struct gosync_handle *h = handle_of(w->ref);
+
+	if (!h->watch.waiter)
+		return;
+	timer_delete_sync(&h->tick);
+	gosync_unwatch(&h->watch);
+	h->watch.waiter = NULL;
+}
+
+static int handle_make_spare(struct gosync_ref *ref)
+{
+	struct gosync_handle *h = handle_of(ref);
+	struct gosync_entry *record = gosync_record_alloc(h->member, &h->memory);
+
+	if (IS_ERR(record))
+		return PTR_ERR(record);
+	ref->spare = record;
+	return 0;
+}
+
+static const struct gosync_ref_ops handle_ops = {
+	.enter = handle_enter,
+	.exit = handle_exit,
+	.alive = gosync_member_alive,
+	.attend = handle_attend,
+	.detach = handle_detach,
+	.make_spare = handle_make_spare,
+};
+
+static void init_handle(struct gosync_handle *h, struct gosync_member *member)
+{
+	h->ref = (struct gosync_ref){
+		.place = h->memory.place,
+		.id = member ? member->id : gosync_kernel_id,
+		.ops = &handle_ops,
+	};
+	h->member = member;
+	h->watch = (struct gosync_watch){};
+	timer_setup_on_stack(&h->tick, on_tick, 0);
+}
+
+/* @addr is the caller's, even if @member is its child. */
+int gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr, size_t size)
+{
+	int err = gosync_memory_get(&h->memory, addr, size);
+
+	if (err)
+		return err;
+	init_handle(h, member);
+	if (!h->memory.file)
+		point_at_pages(h);
+	return 0;
+}
+
+int gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word)
+{
+	int err = gosync_kernel_place(word, &h->memory.place);
+
+	if (err)
+		return err;
+	h->memory.file = NULL;
+	init_handle(h, NULL);
+	h->ref.word = word;
+	return 0;
+}
+
+void gosync_handle_close(struct gosync_handle *h)
+{
+	timer_destroy_on_stack(&h->tick);
+	if (h->ref.spare)
+		gosync_record_free(h->member, h->ref.spare);
+	if (h->member)
+		gosync_memory_put(&h->memory);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The core's ref, for an object that processes can write. */
+#ifndef GOSYNC_SHARED_HANDLE_H
+#define GOSYNC_SHARED_HANDLE_H
+
+#include <linux/timer.h>
+
+#include "core/waiter.h"
+#include "member.h"
+#include "memory.h"
+
+/**
+ * struct gosync_handle - lives on the caller's stack, and serves one wait at a time
+ * @ref: what the core sees
+ * @member: on whose behalf; NULL for the kernel
+ * @memory: unused for the kernel
+ * @watch: its waiter is set while the core has asked us to attend it
+ * @tick: kicks that waiter
+ */
+struct gosync_handle {
+	struct gosync_ref ref;
+	struct gosync_member *member;
+	struct gosync_memory memory;
+	struct gosync_watch watch;
+	struct timer_list tick;
+};
+
+int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,
+				    size_t size);
+int __must_check gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word);
+void gosync_handle_close(struct gosync_handle *h);
+
+#endif

@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The process itself is the authority on a member's death, and is asked whenever
+ * it matters. An mmu_notifier usually tells first, but is late while anything
+ * else holds the mm; a slow sweep finds the dead that nobody asks about.
+ *
+ *	waiter's step				death
+ *	lock(watch_lock)			lock(watch_lock)
+ *	dead? kick itself : join watches	dead = true
+ *	unlock(watch_lock)			unlock(watch_lock); kick all watches
+ *
+ * A live member keeps the module loaded: after a reload its id would be unknown,
+ * and so dead, and its locks would be taken from it.
+ */
+#include <linux/hashtable.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "core/waiter.h"
+#include "member.h"
+#include "quota.h"
+#include "record.h"
+
+#define ID_MAX		GOSYNC_GET(GOSYNC_OWNER, ~0ULL)
+#define SWEEP_PERIOD	HZ
+
+/* Read under RCU; tables_lock guards changes to them and to last_id. */
+static DEFINE_HASHTABLE(by_id, 12);
+static DEFINE_HASHTABLE(by_mm, 12);
+static DEFINE_SPINLOCK(tables_lock);
+static u32 last_id;
+u32 gosync_kernel_id __ro_after_init;
+
+static struct workqueue_struct *burials;
+static LLIST_HEAD(retired);
+static void sweep(struct work_struct *work);
+static DECLARE_DELAYED_WORK(sweeper, sweep);
+
+/* From any context. The module's exit waits for whoever can be in here without a reference. */
+static void mark_dead(struct gosync_member *m)
+{
+	unsigned long flags;
+	bool first;
+
+	raw_spin_lock_irqsave(&m->watch_lock, flags);
+	first = !m->dead;
+	smp_store_release(&m->dead, true); /* pairs with lives() */
+	raw_spin_unlock_irqrestore(&m->watch_lock, flags);
+	if (first) {
+		queue_work(burials, &m->burial);
+		module_put(THIS_MODULE);
+	}
+}
+
+/* Under RCU. */
+static bool lives(struct gosync_member *m)
+{
+	struct task_struct *task;
+
+	/* Pairs with mark_dead(): whoever takes over a lock sees all that the dead wrote. */
+	if (smp_load_acquire(&m->dead))
+		return false;
+	task = pid_task(m->pid, PIDTYPE_TGID);
+	if (task && atomic_read(&task->signal->live) && READ_ONCE(task->self_exec_id) == m->exec_id)
+		return true;
+
+	/* Likewise. Pairs with the full barriers of do_exit()'s and exec's atomic operations. */
+	smp_mb();
+	mark_dead(m);
+	return false;
+}
+
+/* Under RCU. */
+static struct gosync_member *with_id(u32 id)
+{
+	struct gosync_member *m;
+
+	hash_for_each_possible_rcu(by_id, m, by_id, id) {
+		if (m->id == id)
+			return m;
+	}
+	return NULL;
+}
+
+bool gosync_member_alive(u32 id)
+{
+	struct gosync_member *m;
+	bool alive;
+
+	rcu_read_lock();
+	m = with_id(id);
+	alive = m ? lives(m) : id == gosync_kernel_id;
+	rcu_read_unlock();
+	/* It left the table after its death, which must come before our use of its data. */
+	if (!m)
+		smp_rmb();
+	return alive;
+}
+
+/* The live member that has @mm, with a reference, or NULL. */
+struct gosync_member *gosync_member_find(const struct mm_struct *mm)
+{
+	struct gosync_member *m;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(by_mm, m, by_mm, (unsigned long)mm) {
+		if (m->mm == mm && lives(m) && refcount_inc_not_zero(&m->refs))
+			break;
+	}
+	rcu_read_unlock();
+	return m;
+}
+
+/* Have the watch's waiter kicked when member @id dies. Fails if it is dead already. */
+bool gosync_watch(struct gosync_watch *watch, u32 id)
+{
+	struct gosync_member *m;
+	bool alive;
+
+	rcu_read_lock();
+	m = with_id(id);
+	alive = m || id == gosync_kernel_id;
+	if (m != READ_ONCE(watch->member)) {
+		gosync_unwatch(watch);
+		if (m) {
+			raw_spin_lock(&m->watch_lock);
+			alive = !m->dead;
+			if (alive) {
+				list_add(&watch->list, &m->watches);
+				WRITE_ONCE(watch->member, m);
+			}
+			raw_spin_unlock(&m->watch_lock);
+		}
+	}
+	rcu_read_unlock();
+	return alive;
+}
+
+void gosync_unwatch(struct gosync_watch *watch)
+{
+	struct gosync_member *m;
+	unsigned long flags;
+
+	rcu_read_lock();
+	m = smp_load_acquire(&watch->member); /* pairs with kick_one() */
+	if (m) {
+		raw_spin_lock_irqsave(&m->watch_lock, flags);
+		if (watch->member)
+			list_del(&watch->list);
+		WRITE_ONCE(watch->member, NULL);
+		raw_spin_unlock_irqrestore(&m->watch_lock, flags);
+	}
+	rcu_read_unlock();
+}
+
+static bool kick_one(struct gosync_member *m)
+{
+	struct gosync_watch *watch;
+
+	raw_spin_lock_irq(&m->watch_lock);
+	watch = list_first_entry_or_null(&m->watches, struct gosync_watch, list);
+	if (watch) {
+		list_del(&watch->list);
+		gosync_kick(watch->waiter);
+		/* Pairs with gosync_unwatch(). From here on the watch may be gone. */
+		smp_store_release(&watch->member, NULL);
+	}
+	raw_spin_unlock_irq(&m->watch_lock);
+	return watch;
+}
+
+static void bury(struct work_struct *work)
+{
+	struct gosync_member *m = container_of(work, struct gosync_member, burial);
+
+	while (kick_one(m))
+		cond_resched();
+
+	spin_lock(&tables_lock);
+	hash_del_rcu(&m->by_id);
+	hash_del_rcu(&m->by_mm);
+	spin_unlock(&tables_lock);
+	gosync_member_put(m);
+}
+
+static void free_after_rcu(struct rcu_head *rcu)
+{
+	struct gosync_member *m = container_of(rcu, struct gosync_member, rcu);
+
+	put_pid(m->pid);
+	kfree(m);
+}
+
+#ifdef CONFIG_MMU_NOTIFIER
+static void mm_ended(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	mark_dead(container_of(notifier, struct gosync_member, notifier));
+}
+
+static void notifier_gone(struct mmu_notifier *notifier)
+{
+	call_rcu(&container_of(notifier, struct gosync_member, notifier)->rcu, free_after_rcu);
+}
+
+static const struct mmu_notifier_ops notifier_ops = {
+	.release = mm_ended,
+	.free_notifier = notifier_gone,
+};
+
+static int follow_mm(struct gosync_member *m)
+{
+	m->notifier.ops = &notifier_ops;
+	return mmu_notifier_register(&m->notifier, m->mm);
+}
+
+static void free_member(struct gosync_member *m)
+{
+	mmu_notifier_put(&m->notifier);
+}
+#else
+static int follow_mm(struct gosync_member *m)
+{
+	return 0;
+}
+
+static void free_member(struct gosync_member *m)
+{
+	call_rcu(&m->rcu, free_after_rcu);
+}
+#endif
+
+/*
+ * Freeing is left to the sweep. It starts an SRCU grace period, and an exit that
+ * meets one in progress takes 15 ms longer.
+ */
+void gosync_member_put(struct gosync_member *m)
+{
+	if (!refcount_dec_and_test(&m->refs))
+		return;
+	gosync_records_free_all(m);
+	llist_add(&m->retired, &retired);
+	queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+}
+
+static void free_retired(void)
+{
+	struct gosync_member *m, *next;
+
+	llist_for_each_entry_safe(m, next, llist_del_all(&retired), retired) {
+		gosync_quota_put(m->quota);
+		mmdrop(m->mm);
+		free_member(m);
+		cond_resched();
+	}
+}
+
+static void sweep(struct work_struct *work)
+{
+	struct gosync_member *m;
+	bool any = false;
+	size_t i;
+
+	free_retired();
+	for (i = 0; i < HASH_SIZE(by_id); i++) {
+		if (hlist_empty(&by_id[i]))
+			continue;
+		rcu_read_lock();
+		hlist_for_each_entry_rcu(m, &by_id[i], by_id)
+			any |= lives(m);
+		rcu_read_unlock();
+		cond_resched();
+	}
+	if (any)
+		queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+}
+
+static struct gosync_member *new_member(struct task_struct *task, struct mm_struct *mm, u64 exec_id)
+{
+	struct gosync_member *m = kzalloc(sizeof(*m), GFP_KERNEL_ACCOUNT);
+	int err = -ENOMEM;
+
+	if (!m)
+		return ERR_PTR(err);
+	m->mm = mm;
+	m->exec_id = exec_id;
+	refcount_set(&m->refs, 1);
+	raw_spin_lock_init(&m->watch_lock);
+	INIT_LIST_HEAD(&m->watches);
+	spin_lock_init(&m->records_lock);
+	INIT_LIST_HEAD(&m->records);
+	mutex_init(&m->lock);
+	INIT_WORK(&m->burial, bury);
+
+	m->quota = gosync_quota_get();
+	if (m->quota)
+		err = follow_mm(m);
+	if (err) {
+		if (m->quota)
+			gosync_quota_put(m->quota);
+		kfree(m);
+		return ERR_PTR(err);
+	}
+	mmgrab(mm);
+	m->pid = get_task_pid(task, PIDTYPE_TGID);
+	return m;
+}
+
+/* Under tables_lock and RCU. An id comes round again after 2^31 others. */
+static u32 next_id(void)
+{
+	do
+		last_id = last_id % ID_MAX + 1;
+	while (last_id == gosync_kernel_id || with_id(last_id));
+	return last_id;
+}
+
+/* The caller keeps @mm from ending. */
+static struct gosync_member *enrol(struct task_struct *task, struct mm_struct *mm, u64 exec_id)
+{
+	struct gosync_member *rival, *m = gosync_member_find(mm);
+
+	if (m)
+		return m;
+	m = new_member(task, mm, exec_id);
+	if (IS_ERR(m))
+		return m;
+
+	spin_lock(&tables_lock);
+	rival = gosync_member_find(mm);
+	if (!rival) {
+		__module_get(THIS_MODULE);
+		refcount_inc(&m->refs);
+		rcu_read_lock();
+		m->id = next_id();
+		rcu_read_unlock();
+		hash_add_rcu(by_id, &m->by_id, m->id);
+		hash_add_rcu(by_mm, &m->by_mm, (unsigned long)mm);
+	}
+	spin_unlock(&tables_lock);
+
+	if (rival) {
+		m->dead = true;
+		gosync_member_put(m);
+	}
+	queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+	return rival ?: m;
+}
+
+/* The caller's member, enrolled if need be, with a reference. */
+struct gosync_member *gosync_member_self(void)
+{
+	/* A vfork child would lend its short life to its parent's memory. */
+	if (!current->mm || current->vfork_done)
+		return gosync_member_find(current->mm) ?: ERR_PTR(-EPERM);
+	return enrol(current, current->mm, current->self_exec_id);
+}
+
+/* The same for a child of the caller's that has not exited or exec'd. */
+struct gosync_member *gosync_member_child(pid_t pid)
+{
+	struct gosync_member *m = ERR_PTR(-ESRCH);
+	struct task_struct *task;
+	struct mm_struct *mm;
+	u64 exec_id;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_TGID);
+	if (task && same_thread_group(rcu_dereference(task->real_parent), current))
+		get_task_struct(task);
+	else
+		task = NULL;
+	rcu_read_unlock();
+	if (!task)
+		return m;
+
+	/* An exec changes the mm first, so a race with one yields a member that is dead. */
+	exec_id = smp_load_acquire(&task->self_exec_id);
+	mm = get_task_mm(task);
+	if (mm && mm != current->mm && !task->vfork_done && (task->flags & PF_FORKNOEXEC))
+		m = enrol(task, mm, exec_id);
+	if (mm)
+		mmput(mm);
+	put_task_struct(task);
+	return m;
+}
+
+/* Words outlive the module, so ids start where those of an earlier load are unlikely to be. */
+int __init gosync_members_init(void)
+{
+	gosync_kernel_id = get_random_u32() % ID_MAX + 1;
+	last_id = gosync_kernel_id;
+	burials = alloc_workqueue("gosync", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return burials ? 0 : -ENOMEM;
+}
+
+/* Every member is dead by now. */
+void gosync_members_exit(void)
+{
+	flush_workqueue(burials);
+	cancel_delayed_work_sync(&sweeper);
+	destroy_workqueue(burials);
+	free_retired();
+	mmu_notifier_synchronize();
+	rcu_barrier();
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/gosync. Documentation/ioctl.rst gives each one's meaning
+ * and errors; gosync_word.h has the objects that they work on.
+ */
+#ifndef _UAPI_LINUX_GOSYNC_H
+#define _UAPI_LINUX_GOSYNC_H
+
+#include <linux/gosync_word.h>
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define GOSYNC_DEVICE		"/dev/gosync"
+#define GOSYNC_ABI_VERSION	1
+
+/* The size of the memory that mmap() finds behind each open of the device. */
+#define GOSYNC_MMAP_SIZE	(1ULL << 40)
+
+/**
+ * struct gosync_enrol - argument of GOSYNC_IOC_ENROL
+ * @closed: 0, or the address of a __u32 that the module is to set to 1 whenever
+ *	this process closes a descriptor of the device. A process has one such
+ *	address, the first that it gives; on return this is that address.
+ * @id: out: the caller's member id
+ * @pause_ns: out: how long the processor's pause instruction takes
+ * @cpus: out: how many CPUs are online
+ * @flags: 0
+ */
+struct gosync_enrol {
+	__aligned_u64 closed;
+	__u32 id;
+	__u32 pause_ns;
+	__u32 cpus;
+	__u32 flags;
+};
+
+#define GOSYNC_WAIT_TRY		0x1	/* fail with EBUSY rather than wait */
+#define GOSYNC_WAIT_DEADLINE	0x2	/* deadline_ns applies */
+#define GOSYNC_WAIT_HOT		0x4	/* the caller has spun and kept losing */
+#define GOSYNC_WAIT_LIFO	0x8	/* semaphore: join the queue at its head */
+#define GOSYNC_WAIT_READER	0x10	/* Cond: lock is the read side of an RWMutex */
+#define GOSYNC_WAIT_WRITER	0x20	/* Cond: lock is the write side of an RWMutex */
+
+/**
+ * struct gosync_wait - argument of the ioctls that may sleep
+ * @addr: the object, aligned to 8 bytes
+ * @lock: for a Cond, the lock that the caller holds; otherwise 0
+ * @deadline_ns: absolute, on the caller's CLOCK_MONOTONIC; 0 without its flag
+ * @waited_ns: 0 at first. After EINTR or EAGAIN it is the time waited so far:
+ *	repeat the call with it, and the wait keeps its age.
+ * @flags: GOSYNC_WAIT_*
+ * @reserved: 0
+ */
+struct gosync_wait {
+	__aligned_u64 addr;
+	__aligned_u64 lock;
+	__aligned_u64 deadline_ns;
+	__aligned_u64 waited_ns;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* What GOSYNC_IOC_COND_WAIT returns once it has released the lock. */
+#define GOSYNC_COND_TIMEDOUT	0x1
+#define GOSYNC_COND_OWNERDEAD	0x2	/* of the lock, which is held again */
+#define GOSYNC_COND_UNLOCKED	0x4	/* the caller has to take the lock itself */
+
+#define GOSYNC_OP_HANDOFF	0x1	/* semaphore: the token goes to the first waiter */
+#define GOSYNC_OP_BIRTH		0x2	/* claim: for a new child, and once in its life */
+#define GOSYNC_OP_ABANDON	0x4	/* done: give up a claim as a death would */
+
+/**
+ * struct gosync_op - argument of the ioctls that wait for nobody
+ * @addr: the object, aligned to 8 bytes
+ * @value: a count, a slot or a PID where the ioctl takes one; otherwise 0
+ * @flags: GOSYNC_OP_*
+ */
+struct gosync_op {
+	__aligned_u64 addr;
+	__s32 value;
+	__u32 flags;
+};
+
+#define GOSYNC_IOC_TYPE			0xb9
+#define GOSYNC_IOC_WAIT(nr)		_IOWR(GOSYNC_IOC_TYPE, nr, struct gosync_wait)
+#define GOSYNC_IOC_OP(nr)		_IOW(GOSYNC_IOC_TYPE, nr, struct gosync_op)
+
+#define GOSYNC_IOC_VERSION		_IOR(GOSYNC_IOC_TYPE, 0x00, __u32)
+#define GOSYNC_IOC_ENROL		_IOWR(GOSYNC_IOC_TYPE, 0x01, struct gosync_enrol)
+#define GOSYNC_IOC_CHECK		GOSYNC_IOC_OP(0x02)
+
+#define GOSYNC_IOC_MUTEX_LOCK		GOSYNC_IOC_WAIT(0x10)
+#define GOSYNC_IOC_MUTEX_UNLOCK		GOSYNC_IOC_OP(0x11)
+#define GOSYNC_IOC_MUTEX_CONSISTENT	GOSYNC_IOC_OP(0x12)
+
+#define GOSYNC_IOC_SEMA_ACQUIRE		GOSYNC_IOC_WAIT(0x13)
+#define GOSYNC_IOC_SEMA_RELEASE		GOSYNC_IOC_OP(0x14)
+
+#define GOSYNC_IOC_RWMUTEX_LOCK		GOSYNC_IOC_WAIT(0x15)
+#define GOSYNC_IOC_RWMUTEX_UNLOCK	GOSYNC_IOC_OP(0x16)
+#define GOSYNC_IOC_RWMUTEX_RLOCK	GOSYNC_IOC_WAIT(0x17)
+#define GOSYNC_IOC_RWMUTEX_RUNLOCK	GOSYNC_IOC_OP(0x18)
+#define GOSYNC_IOC_RWMUTEX_CONSISTENT	GOSYNC_IOC_OP(0x19)
+
+#define GOSYNC_IOC_COND_WAIT		GOSYNC_IOC_WAIT(0x1a)
+#define GOSYNC_IOC_COND_SIGNAL		GOSYNC_IOC_OP(0x1b)
+#define GOSYNC_IOC_COND_BROADCAST	GOSYNC_IOC_OP(0x1c)
+
+#define GOSYNC_IOC_WAITGROUP_WAIT	GOSYNC_IOC_WAIT(0x1d)
+#define GOSYNC_IOC_WAITGROUP_ADD	GOSYNC_IOC_OP(0x1e)
+#define GOSYNC_IOC_WAITGROUP_DONE	GOSYNC_IOC_OP(0x1f)
+#define GOSYNC_IOC_WAITGROUP_CLAIM	GOSYNC_IOC_OP(0x20)
+#define GOSYNC_IOC_WAITGROUP_CONSISTENT	GOSYNC_IOC_OP(0x21)
+
+#define GOSYNC_IOC_ONCE_BEGIN		GOSYNC_IOC_WAIT(0x22)
+#define GOSYNC_IOC_ONCE_DONE		GOSYNC_IOC_OP(0x23)
+#define GOSYNC_IOC_ONCE_FAIL		GOSYNC_IOC_OP(0x24)
+
+#endif /* _UAPI_LINUX_GOSYNC_H */

@@ -1,0 +1,301 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * The fast paths: every change that may be made to a word outside the module's
+ * slow paths. Kthreads and libgosync both run this code.
+ *
+ * Each change is one compare-and-swap, from a value without BUSY, and leaves a
+ * state that needs nothing more from its maker, who may die or stop right
+ * there. One that returns 0 has changed nothing: the slow path must do the job.
+ *
+ * @id is the caller's member id, or 0 for a lock that only the kernel can reach.
+ */
+#ifndef _UAPI_LINUX_GOSYNC_FAST_H
+#define _UAPI_LINUX_GOSYNC_FAST_H
+
+#include <linux/gosync_word.h>
+
+/*
+ * peek orders nothing. load is an acquire. A cas that succeeds is an acquire
+ * and a release, which is what makes a lock of it, and is also ordered before
+ * a later load; one that fails updates *@old.
+ */
+#ifdef __KERNEL__
+#include <linux/atomic.h>
+#include <linux/processor.h>
+
+#define GOSYNC_FAST			static __always_inline
+#define __gosync_peek(w)		READ_ONCE((w)->bits)
+#define __gosync_load(w)		smp_load_acquire(&(w)->bits) /* pairs with cas, thaw */
+#define __gosync_cas(w, old, next)	try_cmpxchg(&(w)->bits, old, next)
+#define __gosync_relax()		cpu_relax()
+#else
+#define GOSYNC_FAST \
+	extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+#define __gosync_peek(w)		__atomic_load_n(&(w)->bits, __ATOMIC_RELAXED)
+#define __gosync_load(w)		__atomic_load_n(&(w)->bits, __ATOMIC_SEQ_CST)
+#define __gosync_cas(w, old, next) \
+	__atomic_compare_exchange_n(&(w)->bits, old, next, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)
+#if defined(__x86_64__) || defined(__i386__)
+#define __gosync_relax()		__builtin_ia32_pause()
+#elif defined(__aarch64__)
+#define __gosync_relax()		__asm__ __volatile__("yield" ::: "memory")
+#else
+#define __gosync_relax()		__asm__ __volatile__("" ::: "memory")
+#endif
+#endif
+
+#define __gosync_rare(x)	__builtin_expect(!!(x), 0)
+#define __GOSYNC_LOW		0xffffffffULL
+
+/* What sends a reader, and what sends an exclusive locker, to the slow path. */
+#define __GOSYNC_NO_READ	(GOSYNC_LOCKED | GOSYNC_STARVING | GOSYNC_BUSY | GOSYNC_DIED)
+#define __GOSYNC_NO_LOCK	(__GOSYNC_NO_READ | GOSYNC_ONCE_DONE | GOSYNC_RWMUTEX_HIDDEN)
+
+GOSYNC_FAST unsigned long long __gosync_locked_by(unsigned long long v, unsigned long long id)
+{
+	return (v & __GOSYNC_LOW) | GOSYNC_LOCKED | id << 32;
+}
+
+/* The low half of a word after a release. */
+GOSYNC_FAST unsigned long long __gosync_released(unsigned long long v)
+{
+	return (v + GOSYNC_ONE(GOSYNC_TURN)) & __GOSYNC_LOW & ~GOSYNC_LOCKED;
+}
+
+GOSYNC_FAST int __gosync_must_wake(unsigned long long v)
+{
+	return (v & (GOSYNC_STARVING | GOSYNC_BUSY)) ||
+	       (!(v & GOSYNC_WOKEN) && (v & GOSYNC_WAITERS));
+}
+
+GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
+{
+	unsigned long long v = __gosync_peek(w);
+
+	do {
+		if (__gosync_rare(v & __GOSYNC_NO_LOCK))
+			return 0;
+	} while (__gosync_rare(!__gosync_cas(w, &v, __gosync_locked_by(v, id))));
+	return 1;
+}
+
+GOSYNC_FAST int __gosync_fast_unlock(struct gosync_word *w, unsigned int id)
+{
+	unsigned long long v = __gosync_peek(w);
+
+	do {
+		if (__gosync_rare(v >> 32 != id || !(v & GOSYNC_LOCKED) || __gosync_must_wake(v)))
+			return 0;
+	} while (__gosync_rare(!__gosync_cas(w, &v, __gosync_released(v))));
+	return 1;
+}
+
+/* The holder of a Once releases it and marks it done, in one step. */
+GOSYNC_FAST int __gosync_fast_once_done(struct gosync_word *w, unsigned int id)
+{
+	unsigned long long v = __gosync_peek(w);
+
+	return v == __gosync_locked_by(v & GOSYNC_TURN, id) &&
+	       __gosync_cas(w, &v, GOSYNC_ONCE_DONE);
+}
+
+GOSYNC_FAST int __gosync_fast_acquire(struct gosync_word *w)
+{
+	unsigned long long v = __gosync_peek(w);
+
+	do {
+		if (!(v & GOSYNC_SEMA_TOKENS) || (v & (GOSYNC_STARVING | GOSYNC_BUSY)))
+			return 0;
+	} while (!__gosync_cas(w, &v, v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS)));
+	return 1;
+}
+
+/* A semaphore's word with @n more tokens, or 0 if they do not fit. */
+GOSYNC_FAST unsigned long long __gosync_add_tokens(unsigned long long v, unsigned int n)
+{
+	unsigned long long tokens = (v >> 32) + n;
+
+	return tokens >> 32 ? 0 : tokens << 32 | __gosync_released(v);
+}
+
+GOSYNC_FAST int __gosync_fast_release(struct gosync_word *w, unsigned int n)
+{
+	unsigned long long next, v = __gosync_peek(w);
+
+	do {
+		next = __gosync_add_tokens(v, n);
+		if (!next || __gosync_must_wake(v))
+			return 0;
+	} while (!__gosync_cas(w, &v, next));
+	return 1;
+}
+
+/* Add to a WaitGroup's COUNT in *@v, unless the sum is out of range. */
+GOSYNC_FAST int __gosync_add_count(unsigned long long *v, int delta)
+{
+	unsigned long long count = GOSYNC_GET(GOSYNC_WAITGROUP_COUNT, *v) + delta;
+
+	if (count >> 31)
+		return 0;
+	*v = (*v & ~GOSYNC_WAITGROUP_COUNT) | count << 32;
+	return 1;
+}
+
+GOSYNC_FAST int __gosync_fast_add(struct gosync_word *w, int delta)
+{
+	unsigned long long next, v = __gosync_peek(w);
+
+	do {
+		next = v;
+		if ((v & GOSYNC_BUSY) || !__gosync_add_count(&next, delta) ||
+		    (!(next & GOSYNC_WAITGROUP_COUNT) && (v & GOSYNC_WAITERS)))
+			return 0;
+	} while (!__gosync_cas(w, &v, next));
+	return 1;
+}
+
+GOSYNC_FAST int __gosync_fast_wait(struct gosync_word *w)
+{
+	return !(__gosync_load(w) &
+		 (GOSYNC_WAITGROUP_COUNT | GOSYNC_WAITGROUP_CLAIMS | GOSYNC_BUSY | GOSYNC_DIED));
+}
+
+/*
+ * A waiter is counted before it releases the Cond's lock, so whoever changed
+ * the condition under that lock sees it here without a barrier.
+ */
+GOSYNC_FAST int __gosync_fast_notify(struct gosync_word *w)
+{
+	return !(__gosync_peek(w) & GOSYNC_WAITERS);
+}
+
+/*
+ * Readers and writers each announce themselves and then look for the other:
+ *
+ *	reader				writer, or the module
+ *	cas(slot): count + 1	(A)	cas(word): LOCKED, or BUSY	(B)
+ *	load(word)			load(each slot)
+ *
+ * A and B are ordered before the loads below them, so at least one side sees
+ * the other. That side must then release what it took, as any holder would.
+ */
+#define GOSYNC_FAST_UNDO	(-1)
+
+/* The slot at which a process, or a CPU, starts to look. */
+GOSYNC_FAST unsigned int __gosync_home_slot(unsigned int id_or_cpu)
+{
+	return id_or_cpu % GOSYNC_RWMUTEX_LINES * GOSYNC_LINE_SLOTS;
+}
+
+GOSYNC_FAST unsigned int __gosync_next_slot(unsigned int i)
+{
+	return i + 1 < GOSYNC_RWMUTEX_SLOTS ? i + 1 : 0;
+}
+
+GOSYNC_FAST int __gosync_slot_counts(unsigned long long s, unsigned int id)
+{
+	return (s & GOSYNC_SLOT_COUNT) && GOSYNC_GET(GOSYNC_OWNER, s) == id;
+}
+
+GOSYNC_FAST int __gosync_slot_has_room(unsigned long long s, unsigned int id)
+{
+	return !(s & GOSYNC_SLOT_COUNT) ||
+	       (GOSYNC_GET(GOSYNC_OWNER, s) == id && (~s & GOSYNC_SLOT_COUNT));
+}
+
+GOSYNC_FAST unsigned long long __gosync_slot_joined(unsigned long long s, unsigned long long id)
+{
+	return ((s + GOSYNC_ONE(GOSYNC_SLOT_VERSION) + 1) & __GOSYNC_LOW) | id << 32;
+}
+
+/* Starts at slot *@at and leaves there the slot used, where an undo must start. */
+GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, unsigned int *at)
+{
+	unsigned long long s, crowded, v = __gosync_peek(&rw->word);
+	unsigned int n, i = *at;
+
+	if (__gosync_rare(v & __GOSYNC_NO_READ))
+		return 0;
+	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
+		s = __gosync_peek(&rw->slots[i]);
+		crowded = i % GOSYNC_LINE_SLOTS ? GOSYNC_RWMUTEX_CROWDED : 0;
+		while (__gosync_slot_has_room(s, id)) {
+			if (__gosync_rare(s & GOSYNC_SLOT_WRITER))
+				return 0;
+			if (__gosync_rare(crowded & ~v) && !__gosync_cas(&rw->word, &v, v | crowded))
+				return 0;
+			if (!__gosync_cas(&rw->slots[i], &s, __gosync_slot_joined(s, id))) /* A */
+				continue;
+			*at = i;
+			v = __gosync_load(&rw->word);
+			return (v & (__GOSYNC_NO_READ | crowded)) == crowded ? 1 : GOSYNC_FAST_UNDO;
+		}
+	}
+	return 0;
+}
+
+/*
+ * One id's holds are interchangeable, so any of its slots will do. But an undo
+ * has to prefer the slot that it joined: were it to take another's count first,
+ * a writer that has looked at the one slot could find the other empty.
+ */
+GOSYNC_FAST int __gosync_fast_runlock(struct gosync_rwmutex *rw, unsigned int id, unsigned int i)
+{
+	unsigned long long s;
+	unsigned int n;
+
+	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
+		s = __gosync_peek(&rw->slots[i]);
+		while (__gosync_slot_counts(s, id)) {
+			if (__gosync_rare(s & GOSYNC_SLOT_WRITER))
+				return 0;
+			if (__gosync_cas(&rw->slots[i], &s, s - 1))
+				return 1;
+		}
+	}
+	return 0;
+}
+
+/* @v is the lock's word, which says how many slots to look at. */
+GOSYNC_FAST int __gosync_has_readers(struct gosync_rwmutex *rw, unsigned long long v)
+{
+	unsigned long long any = 0;
+	unsigned int i;
+
+	if (__gosync_rare(v & GOSYNC_RWMUTEX_CROWDED)) {
+		for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++)
+			any |= __gosync_load(&rw->slots[i]);
+	} else {
+#pragma GCC unroll 16
+		for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i += GOSYNC_LINE_SLOTS)
+			any |= __gosync_load(&rw->slots[i]);
+	}
+	return !!(any & GOSYNC_SLOT_COUNT);
+}
+
+/*
+ * The first look for readers is not needed for exclusion. It keeps a writer
+ * that has to wait from ever being the owner, whose death would be reported and
+ * whose stop would hold others up.
+ */
+GOSYNC_FAST int __gosync_fast_wlock(struct gosync_rwmutex *rw, unsigned int id)
+{
+	unsigned long long v = __gosync_peek(&rw->word);
+
+	do {
+		if ((v & __GOSYNC_NO_LOCK) || __gosync_has_readers(rw, v))
+			return 0;
+	} while (!__gosync_cas(&rw->word, &v,
+			       __gosync_locked_by(v & ~GOSYNC_RWMUTEX_INTENT, id))); /* B */
+	if (__gosync_rare(__gosync_has_readers(rw, v)))
+		return GOSYNC_FAST_UNDO;
+
+	if (__gosync_rare(v & GOSYNC_RWMUTEX_CROWDED)) {
+		v = __gosync_peek(&rw->word);
+		if (!(v & GOSYNC_BUSY))
+			(void)__gosync_cas(&rw->word, &v, v & ~GOSYNC_RWMUTEX_CROWDED);
+	}
+	return 1;
+}
+
+#endif /* _UAPI_LINUX_GOSYNC_FAST_H */

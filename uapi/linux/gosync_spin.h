@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * How a contender spins, in the kernel and in libgosync alike.
+ *
+ * Moving a lock and its data to another CPU costs more than many a critical
+ * section. If the holder comes straight back, the machine is fastest when the
+ * others stay away; if it has work to do elsewhere, when they take over at once.
+ * A spinner finds out which by trying. It polls through a hold and goes for the
+ * lock when that ends. Each time that somebody else gets there first it stays
+ * away twice as long, and from then on it takes only a lock that has lain free
+ * for a moment. After a few losses the lock counts as hot, and the spinner
+ * queues; starvation mode then sees to its turn.
+ *
+ * Time is counted in pauses, whose length the module has measured. No other
+ * task depends on a spinner, so it may die or stop anywhere.
+ */
+#ifndef _UAPI_LINUX_GOSYNC_SPIN_H
+#define _UAPI_LINUX_GOSYNC_SPIN_H
+
+#include <linux/gosync_fast.h>
+
+#ifdef __KERNEL__
+#include <linux/sched.h>
+#define __gosync_should_yield()	need_resched()
+#else
+#define __gosync_should_yield()	0
+#endif
+
+#define GOSYNC_SPIN_NS		20000	/* in all: about a sleep and a wake-up */
+#define GOSYNC_GRACE_NS		200	/* for the last holder to come back */
+#define GOSYNC_BACKOFF_NS	200	/* after the first loss */
+#define GOSYNC_HOT_LOSSES	6
+
+struct gosync_spinner {
+	struct gosync_word *word;
+	unsigned long long held;	/* bits that mean "held"; 0 for a semaphore */
+	unsigned int pause_ns;
+	unsigned int losses;
+	int left_ns;
+	int counted;			/* in the word's SPINNERS */
+};
+
+GOSYNC_FAST void __gosync_pause(struct gosync_spinner *sp, int ns)
+{
+	do {
+		__gosync_relax();
+		sp->left_ns -= sp->pause_ns;
+		ns -= sp->pause_ns;
+	} while (ns > 0);
+}
+
+GOSYNC_FAST int __gosync_looks_free(const struct gosync_spinner *sp, unsigned long long v)
+{
+	return !(v & (sp->held | GOSYNC_BUSY)) && (sp->held || (v & GOSYNC_SEMA_TOKENS));
+}
+
+GOSYNC_FAST int __gosync_spin_is_hot(const struct gosync_spinner *sp)
+{
+	return sp->losses >= GOSYNC_HOT_LOSSES;
+}
+
+GOSYNC_FAST int __gosync_may_spin(const struct gosync_spinner *sp, unsigned long long v)
+{
+	return sp->left_ns > 0 && !(v & (GOSYNC_STARVING | (sp->held ? GOSYNC_DIED : 0))) &&
+	       !__gosync_spin_is_hot(sp) && !__gosync_should_yield();
+}
+
+/* Somebody else got the lock. */
+GOSYNC_FAST void __gosync_spin_lost(struct gosync_spinner *sp)
+{
+	if (++sp->losses < GOSYNC_HOT_LOSSES)
+		__gosync_pause(sp, GOSYNC_BACKOFF_NS << (sp->losses - 1));
+}
+
+/* Returns 1 when the lock is worth trying, and 0 when it is time to queue. */
+GOSYNC_FAST int __gosync_spin(struct gosync_spinner *sp)
+{
+	unsigned long long v = __gosync_peek(sp->word), seen;
+
+	while (__gosync_may_spin(sp, v)) {
+		seen = v;
+		if (!__gosync_looks_free(sp, seen)) {
+			__gosync_pause(sp, 1);
+			v = __gosync_peek(sp->word);
+			if (__gosync_looks_free(sp, v) || !((v ^ seen) & GOSYNC_TURN))
+				continue;
+		} else if (sp->losses) {
+			__gosync_pause(sp, GOSYNC_GRACE_NS);
+			v = __gosync_peek(sp->word);
+			if (__gosync_looks_free(sp, v) && !((v ^ seen) & GOSYNC_TURN))
+				return 1;
+		} else {
+			return 1;
+		}
+		__gosync_spin_lost(sp);
+		v = __gosync_peek(sp->word);
+	}
+	return 0;
+}
+
+GOSYNC_FAST void __gosync_spin_init(struct gosync_spinner *sp, struct gosync_word *word,
+				    unsigned long long held, unsigned int pause_ns,
+				    unsigned int cpus)
+{
+	sp->word = word;
+	sp->held = held;
+	sp->pause_ns = pause_ns;
+	sp->losses = 0;
+	sp->left_ns = cpus > 1 ? GOSYNC_SPIN_NS : 0;
+	sp->counted = 0;
+}
+
+/*
+ * Start to spin as a newcomer. However many CPUs there are, only as many do so
+ * as SPINNERS can count; a machine too small to exceed that is spared the write.
+ */
+GOSYNC_FAST void __gosync_spin_begin(struct gosync_spinner *sp, struct gosync_word *word,
+				     unsigned long long held, unsigned int pause_ns,
+				     unsigned int cpus)
+{
+	unsigned long long v;
+
+	__gosync_spin_init(sp, word, held, pause_ns, cpus);
+	if (cpus <= GOSYNC_GET(GOSYNC_SPINNERS, ~0ULL) + 1)
+		return;
+
+	v = __gosync_peek(word);
+	while (!sp->counted && (~v & GOSYNC_SPINNERS) && __gosync_may_spin(sp, v)) {
+		if (v & GOSYNC_BUSY) {
+			__gosync_pause(sp, 1);
+			v = __gosync_peek(word);
+		} else {
+			sp->counted = __gosync_cas(word, &v, v + GOSYNC_ONE(GOSYNC_SPINNERS));
+			sp->left_ns -= GOSYNC_GRACE_NS;
+		}
+	}
+	if (!sp->counted)
+		sp->left_ns = 0;
+}
+
+/* A count that is left behind lasts until the module next resets it. */
+GOSYNC_FAST void __gosync_spin_end(struct gosync_spinner *sp)
+{
+	unsigned long long v;
+	int tries;
+
+	if (!sp->counted)
+		return;
+	v = __gosync_peek(sp->word);
+	for (tries = 0; tries < 8 && (v & GOSYNC_SPINNERS) && !(v & GOSYNC_BUSY); tries++) {
+		if (__gosync_cas(sp->word, &v, v - GOSYNC_ONE(GOSYNC_SPINNERS)))
+			return;
+	}
+}
+
+/* Ask readers to hold back, and wait for those inside to leave. */
+GOSYNC_FAST void __gosync_spin_drain(struct gosync_spinner *sp, struct gosync_rwmutex *rw)
+{
+	unsigned long long v = __gosync_peek(&rw->word);
+
+	while (__gosync_may_spin(sp, v) && !(v & __GOSYNC_NO_LOCK) && __gosync_has_readers(rw, v)) {
+		if (!(v & GOSYNC_RWMUTEX_INTENT))
+			(void)__gosync_cas(&rw->word, &v, v | GOSYNC_RWMUTEX_INTENT);
+		__gosync_pause(sp, 1);
+		v = __gosync_peek(&rw->word);
+	}
+}
+
+enum gosync_want {
+	GOSYNC_WANT_MUTEX,
+	GOSYNC_WANT_TOKEN,
+	GOSYNC_WANT_READ,
+	GOSYNC_WANT_WRITE
+};
+
+GOSYNC_FAST unsigned long long __gosync_held_bits(enum gosync_want want)
+{
+	if (want == GOSYNC_WANT_TOKEN)
+		return 0;
+	return GOSYNC_LOCKED | (want == GOSYNC_WANT_READ ? GOSYNC_RWMUTEX_INTENT : 0);
+}
+
+GOSYNC_FAST int __gosync_fast_take(struct gosync_word *w, enum gosync_want want, unsigned int id,
+				   unsigned int *slot)
+{
+	if (want == GOSYNC_WANT_MUTEX)
+		return __gosync_fast_lock(w, id);
+	if (want == GOSYNC_WANT_TOKEN)
+		return __gosync_fast_acquire(w);
+	if (want == GOSYNC_WANT_READ)
+		return __gosync_fast_rlock((struct gosync_rwmutex *)w, id, slot);
+	return __gosync_fast_wlock((struct gosync_rwmutex *)w, id);
+}
+
+/*
+ * A newcomer's whole spin. Returns as the fast paths do; after a
+ * GOSYNC_FAST_UNDO and the undo, the caller may call it again.
+ */
+GOSYNC_FAST int __gosync_spin_for(struct gosync_spinner *sp, enum gosync_want want,
+				  unsigned int id, unsigned int *slot)
+{
+	int got = 0;
+
+	while (!got && __gosync_spin(sp)) {
+		if (want == GOSYNC_WANT_WRITE)
+			__gosync_spin_drain(sp, (struct gosync_rwmutex *)sp->word);
+		got = __gosync_fast_take(sp->word, want, id, slot);
+		if (got == GOSYNC_FAST_UNDO)
+			sp->left_ns -= GOSYNC_GRACE_NS;
+		else if (!got && __gosync_looks_free(sp, __gosync_peek(sp->word)) &&
+			 (__gosync_peek(sp->word) & GOSYNC_RWMUTEX_HIDDEN))
+			break;
+		else if (!got)
+			__gosync_spin_lost(sp);
+	}
+	return got;
+}
+
+#endif /* _UAPI_LINUX_GOSYNC_SPIN_H */
