@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+#include "internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *gosync_strerror(int err)
+{
+	switch (err) {
+	case ENOENT:
+	case ENODEV:
+		return "there is no " GOSYNC_DEVICE
+		       ": run 'modprobe gosync'; in a container or a chroot, pass the device in";
+	case EACCES:
+		return "no permission to open " GOSYNC_DEVICE
+		       ": check its mode, or call gosync_init() before dropping privileges";
+	case EPROTO:
+		return "libgosync and the gosync module are of different versions: upgrade both";
+	case ENOMEM:
+		return "out of memory, or past this user's cap: see the module's max_per_user";
+	case EINVAL:
+		return "an argument is out of range, or the object is not aligned to 8 bytes";
+	case EFAULT:
+		return "the object's memory is unmapped, read-only or truncated: keep it mapped";
+	case EOPNOTSUPP:
+		return "the object is in device memory or DAX, or spans two files: move it";
+	case EPERM:
+		return "this process does not hold the lock: release only what it has taken";
+	case ERANGE:
+		return "negative WaitGroup counter: call done once for each count";
+	case EOVERFLOW:
+		return "the counter would overflow: look for releases or adds too many";
+	case EOWNERDEAD:
+		return "a holder died: repair the data, and mark the lock consistent";
+	default:
+		return strerror(err);
+	}
+}
+
+void gosync_die(const char *call, int err)
+{
+	dprintf(STDERR_FILENO, "%s: %s\n", call, gosync_strerror(err));
+	abort();
+}

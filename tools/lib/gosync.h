@@ -1,0 +1,478 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libgosync: Go's synchronisation primitives for processes that share memory.
+ *
+ * An object of all-zero bytes is ready for use, and needs no destruction. It
+ * must be aligned to 8 bytes, and not be copied or moved once used.
+ *
+ * Calls return 0 or a positive errno, never EINTR, and leave errno alone. What a
+ * call cannot report ends the process, with one line on standard error.
+ */
+#ifndef GOSYNC_H
+#define GOSYNC_H
+
+#include <linux/gosync_fast.h>
+#include <sys/types.h>
+#include <time.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GOSYNC_MUST_CHECK	__attribute__((__warn_unused_result__))
+
+/* Strict C99's <time.h> does not have it. */
+struct timespec;
+
+/* A 32-bit program with a 64-bit time_t has another struct timespec, and so other entry points. */
+#if defined(__GLIBC__) && defined(__USE_TIME_BITS64) && __SIZEOF_LONG__ == 4 && \
+	__TIMESIZE == 32 && !defined(GOSYNC_BUILDING)
+#define GOSYNC_TIMED(name)	__asm__(#name "_time64")
+#else
+#define GOSYNC_TIMED(name)
+#endif
+
+/**
+ * gosync_init() - enrol this process now, and check that gosync can be used
+ * @mem: where objects are to live, or NULL
+ *
+ * The first call that needs the device does this by itself, but may not be able
+ * to report a failure. Call it before chroot() or a change of user: the
+ * descriptor that it opens stays open, and serves forked children too.
+ *
+ * Return: 0; ENOENT or ENODEV if the module is not loaded; EACCES without
+ * permission on /dev/gosync; EPROTO if the module is of another version; ENOMEM
+ * past the cap for this user; EINVAL if @mem is misaligned; EFAULT if it is not
+ * writable memory; EOPNOTSUPP if it is device memory or DAX; or another error
+ * from open().
+ */
+int GOSYNC_MUST_CHECK gosync_init(void *mem);
+
+/**
+ * gosync_strerror() - describe an error's cause and cure
+ * @err: what a call returned
+ *
+ * Return: one line of text, which is never freed.
+ */
+const char *gosync_strerror(int err);
+
+/**
+ * gosync_mutex_lock() - take a mutex
+ * @m: the mutex
+ *
+ * The mutex belongs to the process, and any of its threads may unlock it. It is
+ * not recursive. This call always returns with the lock.
+ *
+ * Return: 0, or EOWNERDEAD if a holder died and nobody has called
+ * gosync_mutex_consistent() since.
+ */
+int GOSYNC_MUST_CHECK gosync_mutex_lock(struct gosync_mutex *m);
+
+/**
+ * gosync_mutex_trylock() - take a mutex if that needs no wait
+ * @m: the mutex
+ *
+ * It may overtake waiters, unless one is starving. A failure costs a system
+ * call, to see whether the holder lives.
+ *
+ * Return: 0 or EOWNERDEAD with the lock. Without it: EBUSY, or an error as from
+ * gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_mutex_trylock(struct gosync_mutex *m);
+
+/**
+ * gosync_mutex_lock_until() - take a mutex, unless time runs out
+ * @m: the mutex
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * A free mutex is taken even after the deadline.
+ *
+ * Return: 0 or EOWNERDEAD with the lock. Without it: ETIMEDOUT; EINVAL if
+ * @deadline is no valid time; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_mutex_lock_until(struct gosync_mutex *m,
+					      const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_mutex_lock_until);
+
+/**
+ * gosync_mutex_unlock() - release a mutex
+ * @m: the mutex
+ *
+ * The next holder may free or unmap @m at once. If this process does not hold
+ * it, the process ends.
+ */
+void gosync_mutex_unlock(struct gosync_mutex *m);
+
+/**
+ * gosync_mutex_consistent() - declare the data repaired after EOWNERDEAD
+ * @m: the mutex, held
+ *
+ * Until some holder calls this, every locker gets EOWNERDEAD.
+ */
+void gosync_mutex_consistent(struct gosync_mutex *m);
+
+/**
+ * gosync_rwmutex_lock() - lock for writing
+ * @rw: the lock
+ *
+ * While it waits for readers to leave, new ones wait behind it. This call
+ * always returns with the lock.
+ *
+ * Return: 0, or EOWNERDEAD if a writer died and nobody has called
+ * gosync_rwmutex_consistent() since.
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_lock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_trylock() - lock for writing if that needs no wait
+ * @rw: the lock
+ *
+ * Return: as gosync_mutex_trylock().
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_trylock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_lock_until() - lock for writing, unless time runs out
+ * @rw: the lock
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * If it gives up, the readers behind it get in.
+ *
+ * Return: as gosync_mutex_lock_until().
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_lock_until(struct gosync_rwmutex *rw,
+						const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_rwmutex_lock_until);
+
+/**
+ * gosync_rwmutex_unlock() - release a write lock
+ * @rw: the lock
+ *
+ * The next holder may free or unmap @rw at once. If this process is not the
+ * writer, the process ends.
+ */
+void gosync_rwmutex_unlock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_rlock() - lock for reading
+ * @rw: the lock
+ *
+ * A thread that has a read lock must not take another: a writer may wait in
+ * between. The first 120 processes to hold the lock at a time are counted
+ * inside it, and further ones by the module.
+ *
+ * Return: 0 or EOWNERDEAD with the lock, or ENOMEM without it past the cap for
+ * this user. A reader cannot repair the data: it unlocks, and takes the write
+ * lock for that.
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_rlock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_tryrlock() - lock for reading if that needs no wait
+ * @rw: the lock
+ *
+ * Return: as gosync_mutex_trylock().
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_tryrlock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_rlock_until() - lock for reading, unless time runs out
+ * @rw: the lock
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_mutex_lock_until().
+ */
+int GOSYNC_MUST_CHECK gosync_rwmutex_rlock_until(struct gosync_rwmutex *rw,
+						 const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_rwmutex_rlock_until);
+
+/**
+ * gosync_rwmutex_runlock() - release a read lock
+ * @rw: the lock
+ *
+ * If this process has none, the process ends.
+ */
+void gosync_rwmutex_runlock(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_rwmutex_consistent() - declare the data repaired after EOWNERDEAD
+ * @rw: the lock, held for writing
+ */
+void gosync_rwmutex_consistent(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_cond_wait() - release a mutex, wait for a signal, and lock again
+ * @cond: the Cond
+ * @m: held on entry and on every return
+ *
+ * Test the condition in a loop. The wait also ends when a signal handler runs,
+ * when the process is stopped and continued, and when a holder of the lock
+ * dies. It is not a cancellation point.
+ *
+ * Return: 0, or EOWNERDEAD from taking the lock again.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait(struct gosync_cond *cond, struct gosync_mutex *m);
+
+/**
+ * gosync_cond_wait_until() - wait on a Cond over a mutex, until a deadline
+ * @cond: the Cond
+ * @m: held on entry and on every return
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: 0, ETIMEDOUT, or EOWNERDEAD, which outranks it; EINVAL if @deadline
+ * is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait_until(struct gosync_cond *cond, struct gosync_mutex *m,
+					     const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_cond_wait_until);
+
+/**
+ * gosync_cond_wait_read() - release a read lock, wait for a signal, and lock again
+ * @cond: the Cond
+ * @rw: held for reading, on entry and on every return
+ *
+ * Return: 0, or EOWNERDEAD from taking the lock again.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait_read(struct gosync_cond *cond, struct gosync_rwmutex *rw);
+
+/**
+ * gosync_cond_wait_read_until() - wait on a Cond over a read lock, until a deadline
+ * @cond: the Cond
+ * @rw: held for reading, on entry and on every return
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: 0, ETIMEDOUT, or EOWNERDEAD, which outranks it; EINVAL if @deadline
+ * is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait_read_until(struct gosync_cond *cond,
+						  struct gosync_rwmutex *rw,
+						  const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_cond_wait_read_until);
+
+/**
+ * gosync_cond_wait_write() - release a write lock, wait for a signal, and lock again
+ * @cond: the Cond
+ * @rw: held for writing, on entry and on every return
+ *
+ * Return: 0, or EOWNERDEAD from taking the lock again.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait_write(struct gosync_cond *cond, struct gosync_rwmutex *rw);
+
+/**
+ * gosync_cond_wait_write_until() - wait on a Cond over a write lock, until a deadline
+ * @cond: the Cond
+ * @rw: held for writing, on entry and on every return
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: 0, ETIMEDOUT, or EOWNERDEAD, which outranks it; EINVAL if @deadline
+ * is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_cond_wait_write_until(struct gosync_cond *cond,
+						   struct gosync_rwmutex *rw,
+						   const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_cond_wait_write_until);
+
+/**
+ * gosync_cond_signal() - end the oldest wait, if there is one
+ * @cond: the Cond
+ *
+ * Call it before unlocking: then, should the process die first, the waiters
+ * wake all the same.
+ */
+void gosync_cond_signal(struct gosync_cond *cond);
+
+/**
+ * gosync_cond_broadcast() - end every wait so far
+ * @cond: the Cond
+ *
+ * Each waiter wakes when the one before it has the lock again. @cond may be
+ * freed as soon as this returns.
+ */
+void gosync_cond_broadcast(struct gosync_cond *cond);
+
+/**
+ * gosync_waitgroup_add() - change the counter, and at zero end every wait
+ * @wg: the group
+ * @delta: what to add
+ *
+ * These counts have no owner, and no death undoes them. If they would leave the
+ * range 0 to 2^31 - 1, the process ends.
+ */
+void gosync_waitgroup_add(struct gosync_waitgroup *wg, int delta);
+
+/**
+ * gosync_waitgroup_done() - take one off the counter
+ * @wg: the group
+ *
+ * It spends one of this process's claims if there is one, and else one count of
+ * gosync_waitgroup_add().
+ */
+void gosync_waitgroup_done(struct gosync_waitgroup *wg);
+
+/**
+ * gosync_waitgroup_claim() - count this process, until its done or its death
+ * @wg: the group
+ *
+ * An exec is a death: a worker that execs claims in the new program.
+ *
+ * Return: 0. Without a count: ENOMEM past the cap for this user, or an error as
+ * from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_waitgroup_claim(struct gosync_waitgroup *wg);
+
+/**
+ * gosync_waitgroup_go() - count one, and run a function in a new thread
+ * @wg: the group
+ * @fn: the function; its end, or its thread's, is the done
+ * @arg: @fn's argument
+ *
+ * The count is a claim: if the process dies first, waiters get EOWNERDEAD.
+ *
+ * Return: 0. Without a count: an error from pthread_create(), or as from
+ * gosync_waitgroup_claim().
+ */
+int GOSYNC_MUST_CHECK gosync_waitgroup_go(struct gosync_waitgroup *wg, void (*fn)(void *arg),
+					  void *arg);
+
+/**
+ * gosync_waitgroup_fork() - fork a child that is counted until its done or its death
+ * @wg: the group, in shared memory
+ *
+ * The child is counted even if it dies before its first instruction. The caller
+ * still has to reap it.
+ *
+ * Return: as fork(): the child's PID, 0 in the child, or -1 with errno set and
+ * nothing counted.
+ */
+pid_t GOSYNC_MUST_CHECK gosync_waitgroup_fork(struct gosync_waitgroup *wg);
+
+/**
+ * gosync_waitgroup_wait() - wait until the counter is zero
+ * @wg: the group
+ *
+ * @wg may be used again or freed at once, even if others waited for the same
+ * zero.
+ *
+ * Return: 0, or EOWNERDEAD if a counted process died before its done and nobody
+ * has called gosync_waitgroup_consistent() since.
+ */
+int GOSYNC_MUST_CHECK gosync_waitgroup_wait(struct gosync_waitgroup *wg);
+
+/**
+ * gosync_waitgroup_wait_until() - wait for zero, unless time runs out
+ * @wg: the group
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: 0 or EOWNERDEAD at zero. Otherwise: ETIMEDOUT; EINVAL if @deadline is
+ * no valid time; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_waitgroup_wait_until(struct gosync_waitgroup *wg,
+						  const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_waitgroup_wait_until);
+
+/**
+ * gosync_waitgroup_consistent() - forget the deaths that a wait has reported
+ * @wg: the group
+ */
+void gosync_waitgroup_consistent(struct gosync_waitgroup *wg);
+
+/**
+ * gosync_once_do() - call a function, unless a call through this Once has succeeded
+ * @once: the Once
+ * @fn: returns 0 or an errno
+ * @arg: @fn's argument
+ *
+ * Other callers wait while @fn runs. If it fails, throws, is cancelled or dies,
+ * the next caller runs its own. After a success this is one load.
+ *
+ * Return: 0 once some caller's @fn has succeeded, or the error of this
+ * caller's.
+ */
+int GOSYNC_MUST_CHECK gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg);
+
+/**
+ * gosync_sema_acquire() - take a token
+ * @sema: the semaphore
+ *
+ * Tokens have no owner: one that a dead process had taken is gone.
+ */
+void gosync_sema_acquire(struct gosync_sema *sema);
+
+/**
+ * gosync_sema_tryacquire() - take a token if that needs no wait
+ * @sema: the semaphore
+ *
+ * Return: 0 with a token. Without one: EBUSY, or an error as from
+ * gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_sema_tryacquire(struct gosync_sema *sema);
+
+/**
+ * gosync_sema_acquire_until() - take a token, unless time runs out
+ * @sema: the semaphore
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: 0 with a token. Without one: ETIMEDOUT; EINVAL if @deadline is no
+ * valid time; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_sema_acquire_until(struct gosync_sema *sema,
+						const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_sema_acquire_until);
+
+/**
+ * gosync_sema_release() - add tokens
+ * @sema: the semaphore
+ * @n: how many, up to 2^31 - 1
+ *
+ * It may be called from a signal handler. Past 2^32 - 1 tokens the process
+ * ends.
+ */
+void gosync_sema_release(struct gosync_sema *sema, unsigned int n);
+
+/*
+ * The calls whose cost a function call would double are also inline, unless
+ * ThreadSanitizer has to be told of them. Nothing below is for direct use.
+ */
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define GOSYNC_NO_INLINE
+#endif
+#endif
+
+/* Points to this process's member id, which is 0 until it has enrolled, and after a fork. */
+extern const unsigned int *__gosync_id;
+
+int __gosync_mutex_lock(struct gosync_mutex *m);
+void __gosync_mutex_unlock(struct gosync_mutex *m);
+int __gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg);
+
+GOSYNC_FAST unsigned int __gosync_self(void)
+{
+	return __atomic_load_n(__atomic_load_n(&__gosync_id, __ATOMIC_ACQUIRE), __ATOMIC_ACQUIRE);
+}
+
+#if !defined(GOSYNC_NO_INLINE) && !defined(GOSYNC_BUILDING) && !defined(__SANITIZE_THREAD__)
+GOSYNC_FAST int gosync_mutex_lock(struct gosync_mutex *m)
+{
+	unsigned int id = __gosync_self();
+
+	return __gosync_rare(!id || !__gosync_fast_lock(&m->word, id)) ? __gosync_mutex_lock(m) : 0;
+}
+
+GOSYNC_FAST void gosync_mutex_unlock(struct gosync_mutex *m)
+{
+	if (__gosync_rare(!__gosync_fast_unlock(&m->word, __gosync_self())))
+		__gosync_mutex_unlock(m);
+}
+
+GOSYNC_FAST int gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg)
+{
+	return __gosync_load(&once->word) & GOSYNC_ONCE_DONE ? 0 : __gosync_once_do(once, fn, arg);
+}
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* GOSYNC_H */

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "contend.h"
+
+static int lock(struct gosync_mutex *m, struct gosync_wait *args)
+{
+	return gosync_acquired(m, gosync_contend(&m->word, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK,
+						 args));
+}
+
+/* A process that has not enrolled must not write its id, which is 0. */
+SPECIALISED bool lock_at_once(struct gosync_mutex *m)
+{
+	unsigned int id = __gosync_self();
+
+	return id && __gosync_fast_lock(&m->word, id);
+}
+
+int gosync_mutex_lock(struct gosync_mutex *m)
+{
+	return lock_at_once(m) ? gosync_acquired(m, 0) :
+				 gosync_must_hold(__func__, lock(m, WAIT_FOREVER));
+}
+
+int __gosync_mutex_lock(struct gosync_mutex *m) __attribute__((__alias__("gosync_mutex_lock")));
+
+int gosync_mutex_trylock(struct gosync_mutex *m)
+{
+	return lock_at_once(m) ? gosync_acquired(m, 0) : lock(m, WAIT_TRY);
+}
+
+DEFINE_UNTIL(gosync_mutex_lock_until, lock(m, &args), struct gosync_mutex *m)
+
+void gosync_mutex_unlock(struct gosync_mutex *m)
+{
+	gosync_releasing(m);
+	gosync_unlock_word(__func__, &m->word, GOSYNC_IOC_MUTEX_UNLOCK);
+}
+
+void __gosync_mutex_unlock(struct gosync_mutex *m)
+	__attribute__((__alias__("gosync_mutex_unlock")));
+
+void gosync_mutex_consistent(struct gosync_mutex *m)
+{
+	MUST(gosync_op(GOSYNC_IOC_MUTEX_CONSISTENT, m, 0, 0));
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+#include "internal.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void gosync_waitgroup_add(struct gosync_waitgroup *wg, int delta)
+{
+	gosync_releasing(wg);
+	if (!__gosync_fast_add(&wg->word, delta))
+		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_ADD, wg, delta, 0));
+}
+
+/* A claim of ours would show in the word, but only the module knows whose each one is. */
+void gosync_waitgroup_done(struct gosync_waitgroup *wg)
+{
+	gosync_releasing(wg);
+	if ((__gosync_peek(&wg->word) & GOSYNC_WAITGROUP_CLAIMS) || !__gosync_fast_add(&wg->word, -1))
+		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, 0));
+}
+
+int gosync_waitgroup_claim(struct gosync_waitgroup *wg)
+{
+	return gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, 0, 0);
+}
+
+void gosync_waitgroup_consistent(struct gosync_waitgroup *wg)
+{
+	MUST(gosync_op(GOSYNC_IOC_WAITGROUP_CONSISTENT, wg, 0, 0));
+}
+
+static int await(struct gosync_waitgroup *wg, struct gosync_wait *args)
+{
+	args->addr = (uintptr_t)wg;
+	return gosync_acquired(wg, __gosync_fast_wait(&wg->word) ? 0 :
+				   gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, args));
+}
+
+int gosync_waitgroup_wait(struct gosync_waitgroup *wg)
+{
+	return gosync_must_hold(__func__, await(wg, WAIT_FOREVER));
+}
+
+DEFINE_UNTIL(gosync_waitgroup_wait_until, await(wg, &args), struct gosync_waitgroup *wg)
+
+struct errand {
+	struct gosync_waitgroup *wg;
+	void (*fn)(void *arg);
+	void *arg;
+};
+
+static void finish_errand(void *wg)
+{
+	gosync_waitgroup_done(wg);
+}
+
+static void *run_errand(void *data)
+{
+	struct errand e = *(struct errand *)data;
+
+	free(data);
+	pthread_cleanup_push(finish_errand, e.wg);
+	e.fn(e.arg);
+	pthread_cleanup_pop(1);
+	return NULL;
+}
+
+int gosync_waitgroup_go(struct gosync_waitgroup *wg, void (*fn)(void *arg), void *arg)
+{
+	int saved = errno, err = gosync_waitgroup_claim(wg);
+	struct errand *e;
+	pthread_t thread;
+
+	if (err)
+		return err;
+	e = malloc(sizeof(*e));
+	if (e)
+		*e = (struct errand){ wg, fn, arg };
+	err = e ? pthread_create(&thread, NULL, run_errand, e) : ENOMEM;
+	if (err) {
+		free(e);
+		gosync_waitgroup_done(wg);
+	} else {
+		pthread_detach(thread);
+	}
+	errno = saved;
+	return err;
+}
+
+/*
+ * A claim of the parent's keeps the counter up while parent and child both try
+ * to make the child's; the module takes only the first. The parent then spends
+ * its own, unless the child is gone without ever having had one: that is a death.
+ */
+static pid_t fork_counted(struct gosync_waitgroup *wg, int *child_counted)
+{
+	pid_t pid = fork();
+	int err = pid < 0 ? errno : 0;
+
+	if (!pid) {
+		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, 0, GOSYNC_OP_BIRTH));
+		__atomic_store_n(child_counted, 1, __ATOMIC_SEQ_CST);
+		return 0;
+	}
+
+	if (pid > 0 && gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, pid, GOSYNC_OP_BIRTH) &&
+	    !__atomic_load_n(child_counted, __ATOMIC_SEQ_CST))
+		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, GOSYNC_OP_ABANDON));
+	else
+		gosync_waitgroup_done(wg);
+	errno = err ?: errno;
+	return pid;
+}
+
+pid_t gosync_waitgroup_fork(struct gosync_waitgroup *wg)
+{
+	int *flag = mmap(NULL, sizeof(*flag), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			 -1, 0);
+	pid_t pid = -1;
+	int err;
+
+	if (flag == MAP_FAILED)
+		return -1;
+	err = gosync_waitgroup_claim(wg);
+	if (err)
+		errno = err;
+	else
+		pid = fork_counted(wg, flag);
+	munmap(flag, sizeof(*flag));
+	return pid;
+}

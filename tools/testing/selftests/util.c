@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "util.h"
+
+void check_failed(const char *file, int line, const char *cond)
+{
+	dprintf(STDERR_FILENO, "# %s:%d: failed: %s (errno: %m)\n", file, line, cond);
+	_exit(1);
+}
+
+int64_t now_ns(void)
+{
+	struct timespec ts;
+
+	clock_gettime(CLOCK_MONOTONIC, &ts);
+	return ts.tv_sec * SEC + ts.tv_nsec;
+}
+
+struct timespec after_ns(int64_t ns)
+{
+	ns += now_ns();
+	return (struct timespec){ .tv_sec = ns / SEC, .tv_nsec = ns % SEC };
+}
+
+void sleep_ns(int64_t ns)
+{
+	struct timespec end = after_ns(ns);
+
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == EINTR)
+		;
+}
+
+void *shared_alloc(size_t size)
+{
+	int fd = open(GOSYNC_DEVICE, O_RDWR | O_CLOEXEC);
+	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	CHECK(mem != MAP_FAILED);
+	close(fd);
+	return mem;
+}
+
+pid_t fork_child(void)
+{
+	pid_t pid;
+
+	fflush(NULL);
+	pid = fork();
+	CHECK(pid >= 0);
+	if (!pid)
+		CHECK(!prctl(PR_SET_PDEATHSIG, SIGKILL));
+	return pid;
+}
+
+int reap(pid_t pid)
+{
+	int status;
+
+	while (waitpid(pid, &status, 0) != pid)
+		CHECK(errno == EINTR);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
+void kill_and_reap(pid_t pid)
+{
+	CHECK(!kill(pid, SIGKILL));
+	CHECK(reap(pid) == -SIGKILL);
+}
+
+void stop_child(pid_t pid)
+{
+	int status;
+
+	CHECK(!kill(pid, SIGSTOP));
+	CHECK(waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status));
+}
+
+int raw_ioctl(unsigned long cmd, void *arg)
+{
+	static int fd = -1;
+	int ret;
+
+	if (LOAD(fd) < 0)
+		STORE(fd, open(GOSYNC_DEVICE, O_RDWR | O_CLOEXEC));
+	ret = ioctl(LOAD(fd), cmd, arg);
+	return ret < 0 ? -errno : ret;
+}
+
+int raw_wait(unsigned long cmd, void *object, unsigned int flags)
+{
+	return raw_ioctl(cmd, &(struct gosync_wait){ .addr = (uintptr_t)object, .flags = flags });
+}
+
+int raw_op(unsigned long cmd, void *object, int value, unsigned int flags)
+{
+	return raw_ioctl(cmd, &(struct gosync_op){ (uintptr_t)object, value, flags });
+}

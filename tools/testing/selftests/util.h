@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every selftest needs: shared memory, children, time, and the raw device. */
+#ifndef GOSYNC_SELFTESTS_UTIL_H
+#define GOSYNC_SELFTESTS_UTIL_H
+
+#include <errno.h>
+#include <gosync.h>
+#include <linux/gosync.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <unistd.h>
+
+#define MS		1000000LL
+#define SEC		(1000 * MS)
+
+/* How long a test waits for what must happen. Only a failure takes that long. */
+#define PATIENCE	(20 * SEC)
+
+#define LOAD(x)		__atomic_load_n(&(x), __ATOMIC_SEQ_CST)
+#define STORE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_SEQ_CST)
+#define ADD(x, n)	__atomic_add_fetch(&(x), n, __ATOMIC_SEQ_CST)
+
+/* An assertion for children and helpers, where the harness's cannot be used. */
+#define CHECK(cond)	((cond) ? (void)0 : check_failed(__FILE__, __LINE__, #cond))
+
+/* Whether @cond comes true within PATIENCE. */
+#define EVENTUALLY(cond) ({					\
+	int64_t end_ = now_ns() + PATIENCE;			\
+	bool met_;						\
+								\
+	while (!(met_ = (cond)) && now_ns() < end_)		\
+		sleep_ns(MS / 2);				\
+	met_;							\
+})
+
+/* Run the statements in a child, which then exits with 0. It dies with its parent. */
+#define CHILD(...) ({				\
+	pid_t pid_ = fork_child();		\
+						\
+	if (!pid_) {				\
+		__VA_ARGS__;			\
+		_exit(0);			\
+	}					\
+	pid_;					\
+})
+
+/* How many sleep on an object, by its word. */
+#define WAITERS(object)	((int)GOSYNC_GET(GOSYNC_WAITERS, LOAD((object)->word.bits)))
+
+void check_failed(const char *file, int line, const char *cond) __attribute__((__noreturn__));
+
+int64_t now_ns(void);
+void sleep_ns(int64_t ns);
+struct timespec after_ns(int64_t ns);
+
+/* Zeroed pages from /dev/gosync, which forked children share. */
+void *shared_alloc(size_t size);
+
+pid_t fork_child(void);
+/* Wait for a child. Returns its exit status, or minus the signal that ended it. */
+int reap(pid_t pid);
+void kill_and_reap(pid_t pid);
+/* Returns once the child has stopped. */
+void stop_child(pid_t pid);
+
+/* Raw ioctls, on a descriptor of their own. They return what the ioctl does, or minus errno. */
+int raw_ioctl(unsigned long cmd, void *arg);
+int raw_wait(unsigned long cmd, void *object, unsigned int flags);
+int raw_op(unsigned long cmd, void *object, int value, unsigned int flags);
+
+#endif
