@@ -83,7 +83,8 @@ inline find_heads()
 	EACH_TASK {
 		if
 		:: t[n].rank && t[n].writes && (!writer || t[n].rank < t[writer].rank) -> writer = n
-		:: t[n].rank && !t[n].writes && (!reader || t[n].rank < t[reader].rank) -> reader = n
+		:: t[n].rank && !t[n].writes && (!reader || t[n].rank < t[reader].rank) ->
+			reader = n
 		:: else
 		fi;
 		first = (t[n].rank == 1 -> n : first)
