@@ -94,9 +94,8 @@ bool gosync_member_alive(u32 id)
 	m = with_id(id);
 	alive = m ? lives(m) : id == gosync_kernel_id;
 	rcu_read_unlock();
-	/* It left the table after its death, which must come before our use of its data. */
 	if (!m)
-		smp_rmb();
+		smp_rmb(); /* pairs with bury(): it left the table after its last write */
 	return alive;
 }
 

@@ -55,7 +55,7 @@ static inline int gosync_must_hold(const char *call, int err)
  * in a struct gosync_wait named args; once for each struct timespec there is.
  */
 #define DEFINE_UNTIL_AS(name, type, call, ...)					\
-	int name(__VA_ARGS__, const type *deadline)				\
+	int name(__VA_ARGS__, const struct type *deadline)			\
 	{									\
 		struct gosync_wait args = { 0 };				\
 										\
@@ -74,10 +74,10 @@ struct gosync_timespec64 {
 
 #define DEFINE_UNTIL(name, call, ...)							\
 	int name##_time64(__VA_ARGS__, const struct gosync_timespec64 *deadline);	\
-	DEFINE_UNTIL_AS(name##_time64, struct gosync_timespec64, call, __VA_ARGS__)	\
-	DEFINE_UNTIL_AS(name, struct timespec, call, __VA_ARGS__)
+	DEFINE_UNTIL_AS(name##_time64, gosync_timespec64, call, __VA_ARGS__)	\
+	DEFINE_UNTIL_AS(name, timespec, call, __VA_ARGS__)
 #else
-#define DEFINE_UNTIL(name, call, ...)	DEFINE_UNTIL_AS(name, struct timespec, call, __VA_ARGS__)
+#define DEFINE_UNTIL(name, call, ...)	DEFINE_UNTIL_AS(name, timespec, call, __VA_ARGS__)
 #endif
 
 /* ThreadSanitizer's, if the program has it. It sees nothing else of what this library does. */

@@ -15,7 +15,7 @@ struct gosync_word {
 	gosync_word() = default;
 	constexpr gosync_word(int zero) : bits(zero) {}
 	gosync_word(const gosync_word &) = delete;
-	gosync_word &operator=(const gosync_word &) = delete;
+	void operator = (const gosync_word &) = delete;
 #endif
 };
 
