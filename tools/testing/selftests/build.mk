@@ -17,3 +17,18 @@ $(O)/$(1:.c=.o): | $(O)/kselftest
 guest-files: $(GUEST)/bin/$(basename $(notdir $(1)))
 endef
 $(foreach source,$(TEST_SOURCES),$(eval $(call selftest,$(source))))
+
+SELFTESTS := $(O)/tools/testing/selftests
+$(GUEST)/bin/waiting_test $(GUEST)/bin/reuse_test: $(SELFTESTS)/kinds.o
+
+PACKAGES += g++
+$(GUEST)/bin/once_test: $(SELFTESTS)/once_throw.o
+$(GUEST)/bin/once_test: private LDLIBS += -lstdc++
+
+$(SELFTESTS)/once_throw.o: tools/testing/selftests/once_throw.cc
+	$(call show,CXX)$(CXX) -Wall -Wextra -Iuapi -Itools/lib $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# NAME_test_so is NAME_test with the shared library.
+$(GUEST)/bin/%_test_so: $(SELFTESTS)/%_test.o $(SELFTESTS)/kinds.o $(TEST_UTIL) $(LIB_SO)
+	$(link) $(LIB_SO)
+guest-files: $(GUEST)/bin/fastpath_test_so $(GUEST)/bin/waiting_test_so

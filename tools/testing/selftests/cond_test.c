@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stage.h"
+
+/* The lock that a Cond is over: 0 for a mutex, or a flag of GOSYNC_IOC_COND_WAIT. */
+static unsigned int side;
+
+FIXTURE(cond) {
+	struct stage *s;
+};
+
+FIXTURE_VARIANT(cond) {
+	unsigned int side;
+};
+
+FIXTURE_VARIANT_ADD(cond, mutex) { 0 };
+FIXTURE_VARIANT_ADD(cond, reader) { GOSYNC_WAIT_READER };
+FIXTURE_VARIANT_ADD(cond, writer) { GOSYNC_WAIT_WRITER };
+
+FIXTURE_SETUP(cond)
+{
+	self->s = new_stage();
+	side = variant->side;
+}
+
+FIXTURE_TEARDOWN(cond)
+{
+}
+
+static void lock_as(struct stage *s, unsigned int as)
+{
+	if (as == GOSYNC_WAIT_READER)
+		CHECK(!gosync_rwmutex_rlock(&s->rw));
+	else
+		CHECK(!(as ? gosync_rwmutex_lock(&s->rw) : gosync_mutex_lock(&s->m)));
+}
+
+/* It ends the process unless the lock is held, so it checks every wait's return. */
+static void unlock_as(struct stage *s, unsigned int as)
+{
+	if (as == GOSYNC_WAIT_READER)
+		gosync_rwmutex_runlock(&s->rw);
+	else if (as)
+		gosync_rwmutex_unlock(&s->rw);
+	else
+		gosync_mutex_unlock(&s->m);
+}
+
+static unsigned int exclusive(void)
+{
+	return side ? GOSYNC_WAIT_WRITER : 0;
+}
+
+static int wait_on(struct stage *s, struct gosync_cond *cond)
+{
+	if (side == GOSYNC_WAIT_READER)
+		return gosync_cond_wait_read(cond, &s->rw);
+	return side ? gosync_cond_wait_write(cond, &s->rw) : gosync_cond_wait(cond, &s->m);
+}
+
+static int wait_until(struct stage *s, const struct timespec *deadline)
+{
+	if (side == GOSYNC_WAIT_READER)
+		return gosync_cond_wait_read_until(&s->cond, &s->rw, deadline);
+	return side ? gosync_cond_wait_write_until(&s->cond, &s->rw, deadline) :
+		      gosync_cond_wait_until(&s->cond, &s->m, deadline);
+}
+
+static int raw_cond_wait(struct stage *s, unsigned int flags)
+{
+	return raw_ioctl(GOSYNC_IOC_COND_WAIT, &(struct gosync_wait){
+		.addr = (uintptr_t)&s->cond,
+		.lock = side ? (uintptr_t)&s->rw : (uintptr_t)&s->m,
+		.flags = side | flags });
+}
+
+static void wait_once(struct stage *s, struct gosync_cond *cond, char name)
+{
+	lock_as(s, side);
+	CHECK(!wait_on(s, cond));
+	sign(s, name);
+	unlock_as(s, side);
+}
+
+static pid_t queue(struct stage *s, char name)
+{
+	return QUEUE(&s->cond, wait_once(s, &s->cond, name));
+}
+
+TEST_F(cond, deadline_returns_with_the_lock)
+{
+	struct stage *s = self->s;
+	int64_t start = now_ns();
+
+	ASSERT_EQ(-EPERM, raw_cond_wait(s, 0));
+	ASSERT_EQ(0, WORD(&s->cond));
+
+	/* Neither is kept for a later waiter. */
+	ASSERT_EQ(0, raw_op(GOSYNC_IOC_COND_SIGNAL, &s->cond, 0, 0));
+	ASSERT_EQ(0, raw_op(GOSYNC_IOC_COND_BROADCAST, &s->cond, 0, 0));
+	lock_as(s, side);
+	ASSERT_EQ(ETIMEDOUT, wait_until(s, IN(5 * MS)));
+	ASSERT_GE(now_ns() - start, 5 * MS);
+	ASSERT_EQ(EINVAL, wait_until(s, &(struct timespec){ 0, SEC }));
+	ASSERT_EQ(GOSYNC_COND_TIMEDOUT, raw_cond_wait(s, GOSYNC_WAIT_DEADLINE));
+	unlock_as(s, side);
+	ASSERT_EQ(0, WORD(&s->cond));
+}
+
+TEST_F(cond, signal_ends_the_oldest_wait_that_is_left)
+{
+	struct stage *s = self->s;
+	struct stage *alias = alias_of(s, PAGE);
+	pid_t gone = queue(s, 'x');
+
+	for (char name = 'a'; name <= 'c'; name++)
+		queue(s, name);
+	kill_and_reap(gone);
+	for (int i = 1; i <= 3; i++) {
+		gosync_cond_signal(&alias->cond);
+		ASSERT_EQ(3 - i, WAITERS(&s->cond));
+		ASSERT_TRUE(signed_by(s, i));
+	}
+	ASSERT_STREQ("abc", s->names);
+	ASSERT_EQ(3, reap_all());
+}
+
+/* The parent holds the lock, so it is waiting before the child can have acted on the signal. */
+TEST_F(cond, later_waiter_takes_no_earlier_signal)
+{
+	void (*const notify[])(struct gosync_cond *) = { gosync_cond_signal, gosync_cond_broadcast };
+	struct stage *s = self->s;
+
+	for (int i = 0; i < 2; i++) {
+		pid_t pid = queue(s, 'a');
+
+		lock_as(s, side);
+		notify[i](&s->cond);
+		ASSERT_EQ(ETIMEDOUT, wait_until(s, IN(5 * MS)));
+		unlock_as(s, side);
+		ASSERT_EQ(0, reap(pid));
+	}
+}
+
+TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
+{
+	struct gosync_cond *cond = shared_alloc(PAGE);
+	struct stage *s = self->s;
+	struct gosync_mutex *lock = side ? (void *)&s->rw : &s->m;
+
+	for (char name = 'a'; name <= 'd'; name++)
+		QUEUE(cond, wait_once(s, cond, name));
+	lock_as(s, exclusive());
+	gosync_cond_broadcast(cond);
+	memset(cond, 0x25, sizeof(*cond));
+
+	ASSERT_TRUE(EVENTUALLY(WAITERS(lock)));
+	sleep_ns(20 * MS);
+	ASSERT_EQ(1, WAITERS(lock));
+	unlock_as(s, exclusive());
+	ASSERT_EQ(4, reap_all());
+	ASSERT_TRUE(is_filled(cond, 0x25, sizeof(*cond)));
+}
+
+static void ignore(int sig)
+{
+}
+
+TEST_F(cond, interruption_is_a_wake_up)
+{
+	struct stage *s = self->s;
+	pid_t library, raw;
+
+	signal(SIGUSR1, ignore);
+	library = queue(s, 'a');
+	raw = QUEUE(&s->cond, lock_as(s, side), CHECK(raw_cond_wait(s, 0) == GOSYNC_COND_UNLOCKED));
+	kill(library, SIGUSR1);
+	kill(raw, SIGUSR1);
+	ASSERT_EQ(2, reap_all());
+	ASSERT_EQ(0, WORD(&s->cond));
+	lock_as(s, exclusive());
+}
+
+#define ROUNDS	50
+
+/* Every waiter has to see every value of the cue, and says so to the group. */
+static void follow_generations(struct stage *s)
+{
+	lock_as(s, side);
+	for (int round = 1; round <= ROUNDS; round++) {
+		while (s->cue < round)
+			CHECK(!wait_on(s, &s->cond));
+		CHECK(s->cue == round);
+		gosync_waitgroup_done(&s->wg);
+	}
+	unlock_as(s, side);
+}
+
+TEST_F(cond, no_broadcast_is_missed)
+{
+	struct stage *s = self->s;
+
+	for (int i = 0; i < 3; i++)
+		CHILD(follow_generations(s));
+	for (int round = 1; round <= ROUNDS; round++) {
+		gosync_waitgroup_add(&s->wg, 3);
+		lock_as(s, exclusive());
+		s->cue = round;
+		unlock_as(s, exclusive());
+		gosync_cond_broadcast(&s->cond);
+		ASSERT_EQ(0, gosync_waitgroup_wait_until(&s->wg, IN(PATIENCE)));
+	}
+	ASSERT_EQ(3, reap_all());
+}
+
+static void count_signals(struct stage *s, int64_t timeout)
+{
+	lock_as(s, 0);
+	ADD(s->inside, 1);
+	while (!s->cue) {
+		int err = wait_until(s, IN(timeout));
+
+		CHECK(!err || err == ETIMEDOUT);
+		ADD(s->count, !err);
+	}
+	unlock_as(s, 0);
+}
+
+/* One waiter is always there, so each signal must be reported by exactly one of the three. */
+TEST(no_signal_is_lost_to_a_timeout)
+{
+	struct stage *s = new_stage();
+
+	CHILD(count_signals(s, MS / 10));
+	CHILD(count_signals(s, MS / 3));
+	CHILD(count_signals(s, 3600 * SEC));
+	ASSERT_TRUE(EVENTUALLY(LOAD(s->inside) == 3));
+	for (int i = 1; i <= 200; i++) {
+		lock_as(s, 0);
+		gosync_cond_signal(&s->cond);
+		unlock_as(s, 0);
+		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) >= i));
+	}
+	lock_as(s, 0);
+	ASSERT_EQ(200, s->count);
+	s->cue = 1;
+	gosync_cond_broadcast(&s->cond);
+	unlock_as(s, 0);
+	ASSERT_EQ(3, reap_all());
+}
+
+TEST(signal_to_a_waiter_that_is_killed_goes_to_the_next)
+{
+	struct stage *s = new_stage();
+	pid_t first = queue(s, 'a');
+
+	queue(s, 'b');
+	lock_as(s, 0);
+	gosync_cond_signal(&s->cond);
+	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->m) == 1));
+	kill_and_reap(first);
+	unlock_as(s, 0);
+	ASSERT_EQ(1, reap_all());
+	ASSERT_STREQ("b", s->names);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+
+#include "stage.h"
+
+#define TOKENS(s)	GOSYNC_GET(GOSYNC_SEMA_TOKENS, WORD(&(s)->sema))
+
+static void queue_for_token(struct stage *s, char name, unsigned int flags)
+{
+	QUEUE(&s->sema, CHECK(!raw_wait(GOSYNC_IOC_SEMA_ACQUIRE, &s->sema, flags)), sign(s, name));
+}
+
+static int hand_over(struct stage *s)
+{
+	return raw_op(GOSYNC_IOC_SEMA_RELEASE, &s->sema, 1, GOSYNC_OP_HANDOFF);
+}
+
+TEST(counts_tokens)
+{
+	struct stage *s = new_stage();
+
+	gosync_sema_release(&s->sema, 0);
+	ASSERT_EQ(EBUSY, gosync_sema_tryacquire(&s->sema));
+	gosync_sema_release(&s->sema, 2);
+	ASSERT_EQ(0, raw_op(GOSYNC_IOC_SEMA_RELEASE, &s->sema, 3, 0));
+	ASSERT_EQ(0, hand_over(s));
+	for (int i = 0; i < 6; i++)
+		ASSERT_EQ(0, gosync_sema_tryacquire(&s->sema));
+	ASSERT_EQ(EBUSY, gosync_sema_tryacquire(&s->sema));
+}
+
+TEST(overflow_is_refused)
+{
+	struct stage *s = new_stage();
+
+	gosync_sema_release(&s->sema, INT_MAX);
+	gosync_sema_release(&s->sema, INT_MAX);
+	ASSERT_EQ(-EOVERFLOW, raw_op(GOSYNC_IOC_SEMA_RELEASE, &s->sema, 2, 0));
+	ASSERT_EQ(0, raw_op(GOSYNC_IOC_SEMA_RELEASE, &s->sema, 1, 0));
+	ASSERT_EQ(-EOVERFLOW, hand_over(s));
+	ASSERT_EQ(UINT_MAX, TOKENS(s));
+}
+
+TEST(fifo)
+{
+	struct stage *s = new_stage();
+
+	for (char name = 'a'; name <= 'd'; name++)
+		queue_for_token(s, name, 0);
+	for (int i = 1; i <= 4; i++) {
+		gosync_sema_release(&s->sema, 1);
+		ASSERT_TRUE(signed_by(s, i));
+		ASSERT_EQ(4 - i, WAITERS(&s->sema));
+	}
+	ASSERT_STREQ("abcd", s->names);
+	ASSERT_EQ(4, reap_all());
+}
+
+TEST(lifo_and_handoff)
+{
+	struct stage *s = new_stage();
+
+	queue_for_token(s, 'c', 0);
+	queue_for_token(s, 'b', GOSYNC_WAIT_LIFO);
+	queue_for_token(s, 'd', 0);
+	queue_for_token(s, 'a', GOSYNC_WAIT_LIFO);
+	for (int i = 1; i <= 4; i++) {
+		/* The token is never there to be stolen. */
+		ASSERT_EQ(0, hand_over(s));
+		ASSERT_EQ(EBUSY, gosync_sema_tryacquire(&s->sema));
+		ASSERT_EQ(4 - i, WAITERS(&s->sema));
+		ASSERT_TRUE(signed_by(s, i));
+	}
+	ASSERT_STREQ("abcd", s->names);
+	ASSERT_EQ(4, reap_all());
+}
+
+static void *take_token(void *arg)
+{
+	struct stage *s = arg;
+
+	gosync_sema_acquire(&s->sema);
+	ADD(s->count, 1);
+	return NULL;
+}
+
+/* More than the module wakes in one step. */
+TEST(release_of_many_wakes_as_many)
+{
+	struct stage *s = new_stage();
+
+	for (int i = 0; i < 40; i++)
+		start_thread(take_token, s);
+	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->sema) == 40));
+	gosync_sema_release(&s->sema, 37);
+	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 37));
+	ASSERT_EQ(3, WAITERS(&s->sema));
+	gosync_sema_release(&s->sema, 5);
+	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 40));
+	ASSERT_EQ(2, TOKENS(s));
+}
+
+static void hammer(struct stage *s)
+{
+	await_cue(s, 1);
+	for (int i = 0; i < 300; i++) {
+		if (i % 2 || gosync_sema_acquire_until(&s->sema, IN(MS / 10)))
+			gosync_sema_acquire(&s->sema);
+		CHECK(ADD(s->inside, 1) <= 2);
+		sched_yield();
+		ADD(s->inside, -1);
+		if (i % 5)
+			gosync_sema_release(&s->sema, 1);
+		else
+			CHECK(!hand_over(s));
+	}
+}
+
+TEST(no_token_is_made_or_lost)
+{
+	struct stage *s = new_stage();
+
+	gosync_sema_release(&s->sema, 2);
+	for (int i = 0; i < 6; i++)
+		CHILD(hammer(s));
+	STORE(s->cue, 1);
+	ASSERT_EQ(6, reap_all());
+	ASSERT_EQ(2, TOKENS(s));
+}
+
+static struct gosync_sema alarm_sema;
+
+static void release_in_handler(int sig)
+{
+	gosync_sema_release(&alarm_sema, 1);
+}
+
+TEST(release_from_a_signal_handler)
+{
+	signal(SIGALRM, release_in_handler);
+	ualarm(5000, 0);
+	ASSERT_EQ(0, gosync_sema_acquire_until(&alarm_sema, IN(PATIENCE)));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What holds for every wait: tries, deadlines, signals, kills, and any address. */
+#include "kinds.h"
+#include "stage.h"
+
+FIXTURE(waits) {
+	struct stage *s;
+	struct gosync_rwmutex *object;	/* the largest; each kind starts with a word */
+};
+
+FIXTURE_VARIANT(waits) {
+	const struct kind *kind;
+};
+
+ADD_KIND(waits, mutex);
+ADD_KIND(waits, sema);
+ADD_KIND(waits, writer);
+ADD_KIND(waits, writer_behind_reader);
+ADD_KIND(waits, reader);
+ADD_KIND(waits, waitgroup);
+ADD_KIND(waits, once);
+
+static int *signals;
+
+static void count_signal(int sig)
+{
+	ADD(*signals, 1);
+}
+
+FIXTURE_SETUP(waits)
+{
+	struct sigaction action = { .sa_handler = count_signal, .sa_flags = SA_RESTART };
+
+	self->s = new_stage();
+	self->object = &self->s->rw;
+	signals = &self->s->count;
+	ASSERT_EQ(0, sigaction(SIGUSR1, &action, NULL));
+	variant->kind->block(self->object);
+}
+
+FIXTURE_TEARDOWN(waits)
+{
+}
+
+static int raw_until(const struct kind *k, void *object, uint64_t deadline)
+{
+	return raw_ioctl(k->cmd, &(struct gosync_wait){
+		.addr = (uintptr_t)object, .deadline_ns = deadline, .flags = GOSYNC_WAIT_DEADLINE });
+}
+
+static void library_gives_up(const struct kind *k, void *object)
+{
+	int64_t start = now_ns();
+
+	CHECK(k->until(object, IN(5 * MS)) == ETIMEDOUT);
+	CHECK(now_ns() - start >= 5 * MS);
+	errno = EDOM;
+	CHECK(!k->try || k->try(object) == EBUSY);
+	CHECK(k->until(object, &(struct timespec){ 0, 0 }) == ETIMEDOUT);
+	CHECK(k->until(object, &(struct timespec){ -1, 0 }) == ETIMEDOUT);
+	CHECK(k->until(object, &(struct timespec){ 0, -1 }) == EINVAL);
+	CHECK(k->until(object, &(struct timespec){ 0, SEC }) == EINVAL);
+	CHECK(k->until(object, NULL) == EINVAL);
+	CHECK(errno == EDOM);
+}
+
+TEST_F(waits, tries_and_deadlines)
+{
+	const struct kind *k = variant->kind;
+	int64_t deadline = now_ns() + 5 * MS;
+	void *object = self->object;
+
+	ASSERT_EQ(-ETIMEDOUT, raw_until(k, object, deadline));
+	ASSERT_GE(now_ns(), deadline);
+	ASSERT_EQ(-ETIMEDOUT, raw_until(k, object, 0));
+	ASSERT_EQ(-EBUSY, raw_wait(k->cmd, object, GOSYNC_WAIT_TRY));
+	if (k->until)
+		library_gives_up(k, object);
+	ASSERT_EQ(0, WORD(self->object) & (GOSYNC_WAITERS | GOSYNC_WOKEN | GOSYNC_STARVING));
+
+	/* What is free is taken, however late. */
+	k->unblock(object);
+	ASSERT_EQ(0, raw_wait(k->cmd, object, GOSYNC_WAIT_TRY));
+	k->leave(object);
+	ASSERT_EQ(0, raw_until(k, object, 0));
+	k->leave(object);
+	if (k->until) {
+		ASSERT_EQ(0, k->until(object, IN(-MS)));
+		k->leave(object);
+	}
+	if (k->try)
+		ASSERT_EQ(0, k->try(object));
+}
+
+static void wait_for_ages(const struct kind *k, void *object)
+{
+	if (k->until)
+		CHECK(!k->until(object, &(struct timespec){ INT64_MAX, SEC - 1 }));
+	else
+		CHECK(!raw_until(k, object, INT64_MAX));
+	k->leave(object);
+}
+
+/* SA_RESTART is set, and must make no difference. */
+static void be_interrupted_twice(const struct kind *k, struct stage *s)
+{
+	struct gosync_wait args = { .addr = (uintptr_t)&s->rw };
+	int64_t start = now_ns();
+
+	for (int i = 1; i <= 2; i++) {
+		CHECK(raw_ioctl(k->cmd, &args) == -EINTR);
+		CHECK(args.waited_ns >= i * 5 * MS && args.waited_ns <= now_ns() - start);
+		sign(s, 'i');
+	}
+	CHECK(!raw_ioctl(k->cmd, &args));
+}
+
+TEST_F(waits, signal_is_eintr_and_age_adds_up)
+{
+	pid_t pid = CHILD(be_interrupted_twice(variant->kind, self->s));
+
+	for (int i = 1; i <= 2; i++) {
+		ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1));
+		sleep_ns(5 * MS);
+		kill(pid, SIGUSR1);
+		ASSERT_TRUE(signed_by(self->s, i));
+	}
+	variant->kind->unblock(self->object);
+	ASSERT_EQ(0, reap(pid));
+}
+
+TEST_F(waits, library_outlasts_signal_and_stop)
+{
+	const struct kind *k = variant->kind;
+	pid_t pid = QUEUE(self->object, k->pass(self->object), CHECK(LOAD(self->s->cue)));
+
+	kill(pid, SIGUSR1);
+	ASSERT_TRUE(EVENTUALLY(LOAD(*signals) == 1 && WAITERS(self->object) == 1));
+	stop_child(pid);
+	ASSERT_EQ(0, WAITERS(self->object));
+	kill(pid, SIGCONT);
+	ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1));
+	STORE(self->s->cue, 1);
+	k->unblock(self->object);
+	ASSERT_EQ(0, reap(pid));
+}
+
+TEST_F(waits, kill_at_head_middle_and_tail)
+{
+	const struct kind *k = variant->kind;
+	void *object = self->object;
+	pid_t head, middle, tail;
+
+	head = QUEUE(self->object, k->pass(object));
+	QUEUE(self->object, wait_for_ages(k, object));
+	middle = QUEUE(self->object, k->pass(object));
+	QUEUE(self->object, CHECK(!raw_until(k, object, UINT64_MAX)), k->leave(object));
+	tail = QUEUE(self->object, k->pass(object));
+
+	kill_and_reap(middle);
+	kill_and_reap(head);
+	kill_and_reap(tail);
+	ASSERT_EQ(2, WAITERS(self->object));
+	k->unblock(object);
+	ASSERT_EQ(2, reap_all());
+	ASSERT_EQ(0, WORD(self->object) & (GOSYNC_WAITERS | GOSYNC_STARVING | GOSYNC_DIED));
+}
+
+/* A step recounts the queue that it finds, so a count of 2 shows that both found the same. */
+TEST_F(waits, one_queue_at_three_addresses)
+{
+	const struct kind *k = variant->kind;
+	void *second = alias_of(self->object, PAGE), *third = alias_of(self->object, PAGE);
+
+	QUEUE(self->object, k->pass(second));
+	QUEUE(self->object, k->pass(third));
+	k->unblock(self->object);
+	ASSERT_EQ(2, reap_all());
+}
+
+TEST_HARNESS_MAIN
