@@ -26,7 +26,7 @@ BEGIN { declared = 0 }
 /^expect: /		{ expected[declared++] = substr($0, 9); next }
 
 # Loading any out-of-tree module causes the first, and a busy host the second.
-/loading out-of-tree module taints kernel|^hrtimer: interrupt took/ { next }
+/loading (out-of-tree|test) module taints kernel|^hrtimer: interrupt took/ { next }
 
 report != "" {
 	report = report "\n" $0
@@ -40,7 +40,7 @@ report != "" {
 }
 
 /\[ cut here \]/		{ report = title = $0; last = "[ end trace"; next }
-/^=====+$/			{ report = title = $0; last = "</TASK>"; next }
+/^(=====+$|BUG: sleeping)/	{ report = title = $0; last = "</TASK>"; next }
 
 (started && NF) || /^(BUG|WARNING|Oops|Kernel panic)/ { judge($0, $0) }
 
