@@ -25,7 +25,7 @@ install-tools: install-lib
 
 .PHONY: install-lib
 install-lib: $(LIB_A) $(LIB_SO)
-	install -Dm644 -t $(DESTDIR)$(includedir) tools/lib/gosync.h
+	install -Dm644 -t $(DESTDIR)$(includedir) tools/lib/gosync.h tools/lib/gosync.hpp
 	install -Dm644 -t $(DESTDIR)$(includedir)/linux $(wildcard uapi/linux/*.h)
 	install -Dm644 -t $(DESTDIR)$(libdir) $(LIB_A) $(LIB_SO)
 	cp -P $(O)/lib/$(SONAME) $(O)/lib/libgosync.so $(DESTDIR)$(libdir)

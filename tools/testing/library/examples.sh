@@ -1,0 +1,41 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# In a guest: the programs of tools/examples.
+
+# shellcheck source=tools/testing/library/tap.sh
+. /usr/local/lib/library/tap.sh
+
+cache() {
+	example-cache >/tmp/cache.out
+	awk '{ print } $1 >= 20 && $4 >= 3 && $6 == 0 { good = 1 } END { exit !good }' /tmp/cache.out
+}
+
+# Process 1 of new user, PID and mount namespaces.
+contained() {
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare -r -p -f -m sh -c '[ $$ = 1 ] && exec "$@"' - "$@"
+}
+
+queue() {
+	seq 3000 >/tmp/queue.in
+	contained example-consumer /dev/shm/queue >/tmp/queue.out &
+	contained example-producer /dev/shm/queue </tmp/queue.in
+	wait $!
+	cmp /tmp/queue.in /tmp/queue.out
+	rm /dev/shm/queue
+}
+
+if [ "${1:-}" = python ]; then
+	check "Python, through ctypes" prints "count 1500, a holder died" \
+		python3 /usr/local/bin/example-counter.py
+	finish
+fi
+check "a cache whose workers are killed" cache
+check "a queue between containers" queue
+check "the queue leaves another file alone" refuses 'something else' example-consumer /tmp/queue.in
+check "a supervisor" prints "round 1: 6 started, some died
+round 2: 2 started, all done
+sum 21" example-supervisor
+check "raw ioctls" prints "count 1500, a holder died" example-raw
+finish

@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What "make install-tools" gives to a compiler, a linker and another language.
+
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/../../../scripts/common.sh"
+# shellcheck source=tools/testing/library/tap.sh
+. "$top/tools/testing/library/tap.sh"
+
+read -ra packages < <(make -s --no-print-directory -C "$top" packages)
+need clang pkgconf "${packages[@]}"
+tmp=$(mktemp -d)
+trap 'rm -rf "$tmp"' EXIT
+cd "$tmp"
+lib=$tmp/opt/lib/libgosync.so
+export PKG_CONFIG_LIBDIR=$tmp/opt/lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$tmp
+
+# compile COMPILER STANDARD LINE...
+compile() {
+	local language=${2%%[0-9]*}
+
+	printf '%s\n' "${@:3}" | "$1" -x "$language" -std="$2" -O2 -Wall -Wextra -pedantic -Werror \
+		-I opt/include -c -o unit.o -
+}
+
+# The inline calls are compiled only where they are used.
+clean() {
+	compile "$1" "$2" '#include <gosync.h>' '#include <linux/gosync.h>' \
+		'int f(struct gosync_mutex *m, struct gosync_once *o, int (*fn)(void *))' \
+		'{ gosync_mutex_unlock(m); return gosync_mutex_lock(m) + gosync_once_do(o, fn, m); }'
+	[[ $2 != c++* ]] || compile "$1" "$2" '#include <gosync.hpp>' \
+		'bool f(gosync::shared_mutex &m) { return m.try_lock_for(std::chrono::seconds(1)); }'
+}
+
+no_copies() {
+	local type lines=('#include <gosync.hpp>')
+
+	for type in gosync_{mutex,rwmutex,cond,waitgroup,once,sema} gosync::{,shared_}mutex; do
+		lines+=("static_assert(std::is_default_constructible_v<$type> &&"
+			"!std::is_copy_constructible_v<$type> && !std::is_move_constructible_v<$type> &&"
+			"!std::is_copy_assignable_v<$type> && !std::is_move_assignable_v<$type>);")
+	done
+	compile gcc c++17 "${lines[@]}"
+}
+
+exports() {
+	diff <(sed -n 's/^ \* \(gosync_[a-z_]*\)() - .*/\1@@GOSYNC_0.1/p' opt/include/gosync.h | sort) \
+	     <(nm -D --defined-only "$lib" | awk '$3 ~ /^gosync_/ { print $3 }' | sort)
+	readelf -d "$lib" | grep -F 'soname: [libgosync.so.0]'
+}
+
+sizes() {
+	local lines
+
+	mapfile -t lines < <(awk '/^``struct gosync_[a-z]*`` +[0-9]/ { gsub(/`/, "")
+		printf "_Static_assert(sizeof(struct %s) == %s && _Alignof(struct %s) == %s, \"\");\n",
+			$2, $3, $2, $4 }' "$top/Documentation/library-api.rst")
+	((${#lines[@]} == 6))
+	compile gcc c11 '#include <gosync.h>' "${lines[@]}"
+	printf '%s\n' '#include <linux/gosync_word.h>' "${lines[@]}" |
+		gcc -m32 -I opt/include -fsyntax-only -x c -
+}
+
+# link_example [-static]
+link_example() {
+	# shellcheck disable=SC2046 # a list of words
+	cc "$@" -o cache "$top/tools/examples/cache.c" $(pkg-config ${1:+--static} --cflags --libs gosync)
+}
+
+check "install-tools needs no kernel headers" \
+	make -s -C "$top" -j"$(nproc)" install-tools DESTDIR="$tmp" prefix=/opt KDIR=/nonexistent
+for compiler in gcc clang; do
+	for standard in c99 c11 c++17; do
+		check "the headers are clean: $compiler, $standard" clean $compiler $standard
+	done
+done
+check "an ignored result is refused" refuses unused-result \
+	compile gcc c11 '#include <gosync.h>' 'void f(struct gosync_mutex *m) { gosync_mutex_lock(m); }'
+check "C++ refuses to copy or move a lock" no_copies
+check "the exports are the documented calls, with a version" exports
+check "sizes and alignments are the manual's, in 32 and 64 bits" sizes
+check "pkg-config has the version" prints "$(<"$top/VERSION")" pkg-config --modversion gosync
+check "an example links with pkg-config" link_example
+check "and statically" link_example -static
+finish
