@@ -1,0 +1,68 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# What systemd.sh's guest does at its first boot ("install") and its second ("purge").
+
+# shellcheck source=tools/testing/library/tap.sh
+. /mnt/tap.sh
+
+as_user() {
+	setpriv --reuid=user --regid=user --init-groups env -C /home/user "$@"
+}
+
+build_example() {
+	useradd -m user
+	# shellcheck disable=SC2046 # a list of words
+	as_user cc -o supervisor /usr/share/doc/libgosync-dev/examples/supervisor.c \
+		$(pkg-config --cflags --libs gosync)
+}
+
+run_example() {
+	as_user ./supervisor | grep -x 'sum 21'
+}
+
+build_client() {
+	cp -r /mnt/client /root
+	make -C "/lib/modules/$(uname -r)/build" M=/root/client modules
+	insmod /root/client/client.ko
+	rmmod client
+}
+
+bench_on_request() {
+	modinfo gosync_bench
+	[ ! -e /sys/module/gosync_bench ]
+}
+
+# As Documentation/installing.rst has it.
+narrow() {
+	groupadd --system gosync
+	echo 'SUBSYSTEM=="misc", KERNEL=="gosync", GROUP="gosync", MODE="0660"' \
+		>/etc/udev/rules.d/60-gosync.rules
+	udevadm control --reload
+	udevadm trigger --settle /dev/gosync
+	refuses 'no permission' as_user ./supervisor
+	usermod -aG gosync user
+	run_example
+	rm /etc/udev/rules.d/60-gosync.rules
+}
+
+purge() {
+	dpkg --purge gosync-dkms gosync-tools libgosync-dev libgosync0
+	prints "" find /etc /usr /var/lib/dkms /dev /sys/module -name '*gosync*'
+}
+
+udevadm settle
+echo "# Linux $(uname -r)"
+if [ "$1" = install ]; then
+	check "the packages install" dpkg -i /mnt/*.deb
+	check "an example builds with pkg-config" build_example
+	check "it runs unprivileged" run_example
+else
+	check "it runs after a reboot into another kernel" run_example
+	check "gosyncctl agrees" as_user gosyncctl status
+	check "the benchmark's module is there, and not loaded" bench_on_request
+	check "another module builds against DKMS's, and loads" build_client
+	check "the device can be narrowed to a group" narrow
+	check "a purge leaves nothing" purge
+fi
+finish
