@@ -20,7 +20,7 @@ static void start(int job, int round)
 	pid_t pid = gosync_waitgroup_fork(&shared->workers);
 
 	if (pid < 0)
-		errx(1, "cannot start a worker: %s", gosync_strerror(errno));
+		errx(1, "no worker: %s", gosync_strerror(errno));
 	if (pid)
 		return;
 	if (round == 1 && job % 3 == 2)
