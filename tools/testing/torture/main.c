@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "torture.h"
 #include "util.h"
@@ -13,6 +14,9 @@
 #define AUDIT_PERIOD	(2 * SEC)
 #define REPORT_PERIOD	(60 * SEC)
 #define MAX_BLOW_GAP_US	10000
+
+/* The nice value of the supervisor, and of a process as it starts and dies: kills must be many. */
+#define HURRIED		(-20)
 
 static const char usage[] =
 	"usage: torture [-t SECONDS] [-s SEED] [-b FAULT] [-p SECONDS]\n"
@@ -44,6 +48,7 @@ static void on_signal(int sig)
 
 static void *run_actor(void *actor)
 {
+	CHECK(!setpriority(PRIO_PROCESS, gettid(), 0));
 	for (;;)
 		act(actor);
 	return NULL;
@@ -54,6 +59,7 @@ static void run_process(int process, unsigned int seed)
 	struct actor actors[NR_THREADS];
 	pthread_t thread;
 
+	CHECK(!gosync_init(NULL));
 	for (int i = 0; i < NR_THREADS; i++) {
 		actors[i] = (struct actor){ arena, process * NR_THREADS + i, (uint64_t)seed << 8 | i };
 		if (i)
@@ -67,6 +73,7 @@ static void spawn(int process)
 	unsigned int seed = pick(UINT_MAX);
 
 	processes[process] = CHILD(run_process(process, seed));
+	CHECK(!setpgid(processes[process], 0));
 	for (int i = 0; i < NR_THREADS; i++)
 		arena->pids[process * NR_THREADS + i] = processes[process];
 }
@@ -85,6 +92,7 @@ static void kill_process(int process)
 		stopped = 0;
 	doom(arena, actors);
 	CHECK(!kill(processes[process], SIGKILL));
+	setpriority(PRIO_PGRP, processes[process], HURRIED);
 	if (reap(processes[process]) != -SIGKILL)
 		fail("a process ended by itself");
 	bury(arena, actors);
@@ -175,10 +183,8 @@ static bool set_online(int cpu, bool online)
 }
 
 /* In a process of its own, as each change takes a while. */
-static void hotplug(void)
+static void hotplug(int cpus)
 {
-	int cpus = sysconf(_SC_NPROCESSORS_ONLN);
-
 	while (cpus > 1 && !GET(counts->over)) {
 		int cpu = 1 + pick(cpus - 1);
 
@@ -256,8 +262,9 @@ static void load_module(unsigned int seed)
 
 static void run(enum fault fault)
 {
-	pid_t plugger = CHILD(hotplug());
+	pid_t plugger = CHILD(hotplug(fault ? 1 : sysconf(_SC_NPROCESSORS_ONLN)));
 
+	CHECK(!setpriority(PRIO_PROCESS, 0, HURRIED));
 	CHECK(!sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL));
 	for (int i = 0; i < NR_PROCESSES; i++)
 		spawn(i);
