@@ -7,6 +7,7 @@
 #define GOSYNC_GOSYNC_H
 
 #include <gosync/cond.h>
+#include <gosync/lockdep.h>
 #include <gosync/mutex.h>
 #include <gosync/once.h>
 #include <gosync/rwmutex.h>
