@@ -6,5 +6,6 @@
 
 long gosync_ioctl_wait(unsigned int cmd, void __user *arg);
 long gosync_ioctl_op(unsigned int cmd, const void __user *arg);
+long gosync_ioctl_inspect(unsigned int cmd, void __user *arg);
 
 #endif

@@ -2,6 +2,7 @@
 /* /dev/gosync, and with it the module's life. */
 #include <linux/file.h>
 #include <linux/gosync.h>
+#include <linux/gosync_inspect.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -97,6 +98,9 @@ static long gosync_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return put_user(GOSYNC_ABI_VERSION, (u32 __user *)uarg);
 	case GOSYNC_IOC_ENROL:
 		return enrol(uarg);
+	case GOSYNC_IOC_LIST:
+	case GOSYNC_IOC_SHOW:
+		return gosync_ioctl_inspect(cmd, uarg);
 	}
 	if (cmd == GOSYNC_IOC_WAIT(_IOC_NR(cmd)))
 		return gosync_ioctl_wait(cmd, uarg);

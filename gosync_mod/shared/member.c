@@ -99,6 +99,19 @@ bool gosync_member_alive(u32 id)
 	return alive;
 }
 
+/* The live member that has @id, with a reference, or NULL. */
+struct gosync_member *gosync_member_get(u32 id)
+{
+	struct gosync_member *m;
+
+	rcu_read_lock();
+	m = with_id(id);
+	if (m && !(lives(m) && refcount_inc_not_zero(&m->refs)))
+		m = NULL;
+	rcu_read_unlock();
+	return m;
+}
+
 /* The live member that has @mm, with a reference, or NULL. */
 struct gosync_member *gosync_member_find(const struct mm_struct *mm)
 {

@@ -73,6 +73,7 @@ int gosync_members_init(void);
 void gosync_members_exit(void);
 
 struct gosync_member *gosync_member_find(const struct mm_struct *mm);
+struct gosync_member *gosync_member_get(u32 id);
 struct gosync_member *gosync_member_self(void);
 struct gosync_member *gosync_member_child(pid_t pid);
 void gosync_member_put(struct gosync_member *m);
