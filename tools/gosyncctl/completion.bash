@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+
+# What follows "gosyncctl lock FILE" is completed as a command of its own.
+_gosyncctl_lock_command() {
+	local i
+
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		case ${COMP_WORDS[i]} in
+		-w | -E | -c | --timeout | --wait | --conflict-exit-code | --command) ((++i)) ;;
+		-*) ;;
+		*)
+			_command_offset $((i + 1))
+			return 0
+			;;
+		esac
+	done
+	return 1
+}
+
+# Commands, options and columns come from the program's own help.
+_gosyncctl() {
+	local word=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} words='' head=''
+
+	if ((COMP_CWORD == 1)); then
+		words="--help --version $("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
+	elif [[ $command == bench ]] || { [[ $command == lock ]] && _gosyncctl_lock_command; }; then
+		return
+	else
+		case $command,${COMP_WORDS[COMP_CWORD - 1]} in
+		*,-p | *,--pid) words=$(cd /proc && echo [0-9]*) ;;
+		show,-t | show,--type) words='mutex rwmutex cond waitgroup once sema' ;;
+		profile,-o | profile,--output) ;;
+		profile,profile) words='mutex block' ;;
+		*,-o | *,--output)
+			head=${word%"${word##*[,+]}"} word=${word##*[,+]}
+			words=$("$1" "$command" --help | grep -E '^ {20,}[(A-Z]' | tr -d '()')
+			;;
+		*)
+			[[ $word != -* ]] ||
+				words=$("$1" "$command" --help 2>/dev/null | grep -o -e '--[a-z-]\+')
+			;;
+		esac
+	fi
+	mapfile -t COMPREPLY < <(compgen -P "$head" -W "$words" -- "$word")
+}
+
+complete -o default -F _gosyncctl gosyncctl

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The files of "gosyncctl lock". This is a stored format: see Documentation/gosyncctl.rst. */
+#ifndef GOSYNCCTL_LOCKFILE_H
+#define GOSYNCCTL_LOCKFILE_H
+
+#include <gosync.h>
+
+#include "ctl.h"
+
+struct lockfile_header {
+	char magic[8];
+	uint32_t version;
+	uint8_t reserved[52];
+};
+
+struct lockfile {
+	struct lockfile_header header;
+	struct gosync_rwmutex lock;
+};
+
+/* Open a regular file for reading and writing. */
+int open_regular(const char *path, int flags);
+/* Whether it is a lock file. One that is damaged, or of another version, ends the program. */
+bool is_lockfile(int fd, const char *path);
+void *map_object(int fd, const char *path, uint64_t offset, size_t size);
+/* The lock in @path, which is made a lock file if it is missing or empty. */
+struct gosync_rwmutex *open_lockfile(const char *path);
+
+#endif
