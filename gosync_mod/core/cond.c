@@ -28,8 +28,18 @@ static void cond_settle(struct gosync_step *s)
 {
 	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
 
-	gosync_set_flags(s, gosync_count(head), false, false);
+	gosync_set_waiters(s, gosync_count(head));
 	gosync_attend(head, 0);
+}
+
+/* Whether the caller's address still names the lock, after a sleep. */
+static int verify(struct gosync_ref *lock)
+{
+	int err = gosync_enter(lock, true);
+
+	if (!err)
+		gosync_exit(lock);
+	return err;
 }
 
 /* Nobody need be waiting for the lock when its holder dies, so the head's tick looks. */
@@ -37,7 +47,9 @@ static int cond_prepare(struct gosync_waiter *w)
 {
 	struct cond_waiter *cw = container_of(w, struct cond_waiter, waiter);
 
-	return cw->lock->ops ? gosync_change(cw->lock_class, cw->lock, NULL, 0) : 0;
+	if (!cw->lock->ops || fatal_signal_pending(current))
+		return 0;
+	return verify(cw->lock) ?: gosync_change(cw->lock_class, cw->lock, NULL, 0);
 }
 
 const struct gosync_class gosync_cond_class = {
@@ -131,7 +143,7 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	else if (lock->ops && signal_pending(current))
 		*locked = -EINTR;
 	else
-		*locked = gosync_spin_and_wait(class, lock, &relock);
+		*locked = verify(lock) ?: gosync_spin_and_wait(class, lock, &relock);
 
 	gosync_relay(&cw.waiter);
 	if (cw.waiter.result == SIGNALLED &&

@@ -2,6 +2,7 @@
 #include <linux/moduleparam.h>
 
 #include "policy.h"
+#include "trace.h"
 
 static unsigned int starvation_us = 1000;
 module_param(starvation_us, uint, 0644);
@@ -77,12 +78,17 @@ void gosync_tend(struct gosync_step *s, struct gosync_waiter *head, bool availab
 	}
 }
 
-/* SPINNERS may count the dead, so it is reset whenever live ones are unlikely. */
 void gosync_set_lock_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving)
 {
+	if (starving != !!(s->state & GOSYNC_STARVING))
+		trace_gosync_starving(s->ref, s->class->type, starving);
+
+	/* SPINNERS may count the dead, so it is reset whenever live ones are unlikely. */
 	if (!waiters || starving)
 		s->state &= ~GOSYNC_SPINNERS;
-	gosync_set_flags(s, waiters, woken, starving);
+	s->state &= ~(GOSYNC_WOKEN | GOSYNC_STARVING);
+	s->state |= (woken ? GOSYNC_WOKEN : 0) | (starving ? GOSYNC_STARVING : 0);
+	gosync_set_waiters(s, waiters);
 }
 
 /* The settle of whatever is taken by one waiter at a time: a lock, or a token. */
@@ -96,9 +102,9 @@ void gosync_contest(struct gosync_step *s, bool (*available)(u64 state),
 	for (served = 0; head && available(s->state) && served < GOSYNC_BATCH; served++) {
 		if (gosync_starving(head) || served < s->handoffs)
 			w = head;
-		else if (gosync_self_wants(s, type))
-			w = s->self;
 		else
+			w = gosync_self_wants(s, type) ? s->self : NULL;
+		if (!w || !gosync_may_serve(s, w))
 			break;
 		gosync_serve(s, w, take(s, w));
 		head = gosync_head(s, type);

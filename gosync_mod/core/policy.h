@@ -18,6 +18,8 @@
 #ifndef GOSYNC_CORE_POLICY_H
 #define GOSYNC_CORE_POLICY_H
 
+#include <linux/sched/signal.h>
+
 #include "step.h"
 
 #define GOSYNC_EPISODE		2
@@ -44,6 +46,12 @@ void gosync_set_lock_flags(struct gosync_step *s, unsigned int waiters, bool wok
 static inline bool gosync_self_wants(const struct gosync_step *s, enum gosync_queue_type type)
 {
 	return s->self && s->self->entry.queued && s->self->class->type == type && !s->self->polite;
+}
+
+/* A waiter with a signal is on its way out, perhaps to stop or die, and is given nothing. */
+static inline bool gosync_may_serve(const struct gosync_step *s, const struct gosync_waiter *w)
+{
+	return w == s->self || !signal_pending_state(w->terms->state, w->task);
 }
 
 static inline bool gosync_starving(const struct gosync_waiter *head)

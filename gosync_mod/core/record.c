@@ -46,6 +46,9 @@ u32 gosync_record_holder(struct gosync_step *s, enum gosync_queue_type type)
 			return record->seq;
 		gosync_queue_remove(s->bucket, record, record);
 	}
+	/* Not even a try may give up on that. Readers do not wait for records. */
+	if (s->self && s->self->entry.queued && s->self->class->type != GOSYNC_Q_READER)
+		s->self->again = true;
 	return GOSYNC_ID_UNSURE;
 }
 

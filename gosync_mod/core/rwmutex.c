@@ -78,11 +78,12 @@ static void wake_admitted(struct gosync_step *s, const struct heads *h)
 	unsigned int n = min_t(unsigned int, gosync_count(w), GOSYNC_BATCH);
 
 	for (; n && admitted(h, w); n--, w = list_next_entry(w, entry.ring)) {
-		if (w->awake || w == s->self)
+		if (w->awake)
 			continue;
 		WRITE_ONCE(w->due, 0);
 		WRITE_ONCE(w->awake, true);
-		gosync_step_kick(s, w);
+		if (w != s->self)
+			gosync_step_kick(s, w);
 	}
 }
 
@@ -121,7 +122,7 @@ static void rwmutex_settle(struct gosync_step *s)
 		}
 	}
 	w = s->state & GOSYNC_LOCKED ? NULL : next_writer(s, &h);
-	if (w && !gosync_reader_find(s, &id)) {
+	if (w && gosync_may_serve(s, w) && !gosync_reader_find(s, &id)) {
 		s->state &= ~GOSYNC_RWMUTEX_CROWDED;
 		gosync_serve(s, w, gosync_take(s, w));
 		h = heads_of(s);

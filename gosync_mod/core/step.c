@@ -2,8 +2,9 @@
 /*
  * A step freezes the object's word by setting BUSY, which turns every fast path
  * away, works on a copy, and thaws the word with one store. So it never retries,
- * whatever a process does to the word, and a waiter changes the word and joins
- * the queue as one event:
+ * whatever a process does to the word (where an atomic OR is one instruction:
+ * not on arm64 before v8.1). And a waiter changes the word and joins the queue
+ * as one event:
  *
  *	waiter				releaser
  *	lock(bucket)
@@ -177,14 +178,10 @@ void gosync_attend(struct gosync_waiter *head, u32 id)
 		head->ref->ops->attend(head, id);
 }
 
-void gosync_set_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving)
+void gosync_set_waiters(struct gosync_step *s, unsigned int waiters)
 {
-	if (starving != !!(s->state & GOSYNC_STARVING))
-		trace_gosync_starving(s->ref, s->class->type, starving);
-
-	s->state &= ~(GOSYNC_WAITERS | GOSYNC_WOKEN | GOSYNC_STARVING);
+	s->state &= ~GOSYNC_WAITERS;
 	s->state |= min_t(u64, waiters * GOSYNC_ONE(GOSYNC_WAITERS), GOSYNC_WAITERS);
-	s->state |= (woken ? GOSYNC_WOKEN : 0) | (starving ? GOSYNC_STARVING : 0);
 }
 
 /* Charge the task that releases with the time that the waiters of @class have lost. */

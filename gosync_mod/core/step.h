@@ -56,7 +56,7 @@ void gosync_finish_all(struct gosync_step *s, enum gosync_queue_type type, int r
 void gosync_finish_batch(struct gosync_step *s, struct gosync_waiter *head);
 void gosync_step_kick(struct gosync_step *s, struct gosync_waiter *w);
 void gosync_attend(struct gosync_waiter *head, u32 id);
-void gosync_set_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving);
+void gosync_set_waiters(struct gosync_step *s, unsigned int waiters);
 
 static inline unsigned int gosync_count(const struct gosync_waiter *head)
 {

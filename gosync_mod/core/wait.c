@@ -86,11 +86,12 @@ static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w, bool
 	if (!w->entry.queued || take_result(s, w))
 		return;
 
-	if (reason && (!w->again || reason == -EINTR)) {
+	if (reason && (!w->again || reason == -EINTR || fatal_signal_pending(current))) {
 		gosync_finish(s, w, reason);
 		w->class->settle(s);
 	} else {
 		w->first = gosync_queue_of(s->bucket, &w->entry) == &w->entry;
+		w->polite &= w->awake;
 	}
 }
 
@@ -151,7 +152,7 @@ static void step_again(struct gosync_waiter *w)
 
 	err = w->class->prepare ? w->class->prepare(w) : 0;
 	if (!err)
-		err = gosync_enter(w->ref, true);
+		err = gosync_enter(w->ref, !fatal_signal_pending(current));
 	if (err) {
 		gosync_unpark(w, err);
 		return;

@@ -45,6 +45,7 @@ struct gosync_class {
  * @state: the task state to sleep in, which says what signals end the wait
  * @deadline: on the kernel's monotonic clock
  * @waited: ns spent in earlier attempts at this wait; updated if it fails
+ * @round: of a WaitGroup: 0, or one more than the round that earlier attempts waited in
  * @hot: the caller has spun and kept losing
  * @lifo: join the queue at its head
  */
@@ -52,6 +53,7 @@ struct gosync_terms {
 	unsigned int state;
 	ktime_t deadline;
 	s64 waited;
+	u8 round;
 	bool hot;
 	bool lifo;
 };
@@ -69,7 +71,8 @@ struct gosync_terms {
  * @relay: if not 0, the tag of a closed queue from which it is to wake more
  * @result: valid once @done
  * @awake: it competes for the lock, and will take a step without being woken
- * @polite: in this step it leaves a free lock to the task that keeps retaking it
+ * @polite: in this step, and the nap after it, it leaves the lock to the task that keeps
+ *	retaking it
  * @first: it was at the head of its queue after its last step
  * @again: it needs the class's prepare, and then another step
  * @kicked: it is to take a step

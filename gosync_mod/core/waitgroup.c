@@ -18,6 +18,16 @@
 
 #define ONE_CLAIM	GOSYNC_ONE(GOSYNC_WAITGROUP_CLAIMS)
 
+/* A wait that is made again after a signal is over if the counter was zero in between. */
+static void check_round(struct gosync_step *s, struct gosync_waiter *w)
+{
+	u8 round = (s->state & GOSYNC_WAITGROUP_ROUND) + 1;
+
+	if (w->terms->round && w->terms->round != round)
+		gosync_finish(s, w, gosync_died(s->state));
+	w->terms->round = round;
+}
+
 static void waitgroup_settle(struct gosync_step *s)
 {
 	u32 holder = gosync_record_holder(s, GOSYNC_Q_CLAIM);
@@ -30,11 +40,13 @@ static void waitgroup_settle(struct gosync_step *s)
 		s->state += ONE_CLAIM;	/* CLAIMS had stopped at its maximum */
 	}
 
+	if (s->self && s->self->entry.queued)
+		check_round(s, s->self);
 	if (!holder && !(s->state & GOSYNC_WAITGROUP_COUNT))
 		gosync_finish_all(s, GOSYNC_Q_WAITGROUP, gosync_died(s->state));
 	head = gosync_head(s, GOSYNC_Q_WAITGROUP);
 	gosync_attend(head, holder);
-	gosync_set_flags(s, gosync_count(head), false, false);
+	gosync_set_waiters(s, gosync_count(head));
 }
 
 const struct gosync_class gosync_waitgroup_class = {
@@ -59,6 +71,7 @@ int gosync_ref_add(struct gosync_ref *ref, int delta)
 static int claim(struct gosync_step *s, long unused)
 {
 	gosync_record_add(s, GOSYNC_Q_CLAIM);
+	s->state = __gosync_rising(s->state);
 	if (~s->state & GOSYNC_WAITGROUP_CLAIMS)
 		s->state += ONE_CLAIM;
 	return 0;

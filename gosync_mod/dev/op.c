@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls that take a struct gosync_op. */
 #include <linux/gosync.h>
+#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "core/primitives.h"
@@ -48,7 +49,7 @@ DEFINE_OP(release)
 
 DEFINE_OP(runlock)
 {
-	return gosync_ref_runlock(&h->ref, op->value);
+	return gosync_ref_runlock(&h->ref, array_index_nospec(op->value, GOSYNC_RWMUTEX_SLOTS));
 }
 
 DEFINE_OP(signal)

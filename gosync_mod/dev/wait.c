@@ -29,10 +29,12 @@ static const struct wait_command {
 
 static bool is_valid(const struct wait_command *c, const struct gosync_wait *args)
 {
+	u64 max_round = c->class == &gosync_waitgroup_class ? GOSYNC_WAITGROUP_ROUND + 1 : 0;
+
 	return !args->reserved && !(args->flags & ~c->flags) &&
 	       (args->flags & LIMITS) != LIMITS && (args->flags & SIDES) != SIDES &&
 	       (args->flags & GOSYNC_WAIT_DEADLINE || !args->deadline_ns) &&
-	       (c->class == &gosync_cond_class || !args->lock);
+	       (c->class == &gosync_cond_class || args->round <= max_round);
 }
 
 static ktime_t deadline_of(const struct gosync_wait *args)
@@ -120,6 +122,7 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 		.state = TASK_INTERRUPTIBLE,
 		.deadline = deadline_of(&args),
 		.waited = min_t(u64, args.waited_ns, MAX_WAITED),
+		.round = c->class == &gosync_waitgroup_class ? args.round : 0,
 		.hot = args.flags & GOSYNC_WAIT_HOT,
 		.lifo = args.flags & GOSYNC_WAIT_LIFO,
 	};
@@ -129,7 +132,10 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	ret = run(c->class, member, &args, &terms);
 	gosync_member_put(member);
 
-	if ((ret == -EINTR || ret == -EAGAIN) && put_user(terms.waited, &uargs->waited_ns))
+	if (ret != -EINTR && ret != -EAGAIN)
+		return ret;
+	if (put_user(terms.waited, &uargs->waited_ns) ||
+	    (terms.round && put_user(terms.round, &uargs->round)))
 		return -EFAULT;
 	return ret;
 }

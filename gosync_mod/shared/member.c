@@ -18,6 +18,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 
 #include "core/waiter.h"
 #include "member.h"
@@ -36,6 +37,7 @@ u32 gosync_kernel_id __ro_after_init;
 
 static struct workqueue_struct *burials;
 static LLIST_HEAD(retired);
+static atomic_t unfreed;
 static void sweep(struct work_struct *work);
 static DECLARE_DELAYED_WORK(sweeper, sweep);
 
@@ -204,6 +206,8 @@ static void free_after_rcu(struct rcu_head *rcu)
 
 	put_pid(m->pid);
 	kfree(m);
+	if (atomic_dec_and_test(&unfreed))
+		wake_up_var(&unfreed);
 }
 
 #ifdef CONFIG_MMU_NOTIFIER
@@ -264,6 +268,7 @@ static void free_retired(void)
 	llist_for_each_entry_safe(m, next, llist_del_all(&retired), retired) {
 		gosync_quota_put(m->quota);
 		mmdrop(m->mm);
+		atomic_inc(&unfreed);
 		free_member(m);
 		cond_resched();
 	}
@@ -289,7 +294,7 @@ static void sweep(struct work_struct *work)
 		queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
 }
 
-static struct gosync_member *new_member(struct task_struct *task, struct mm_struct *mm, u64 exec_id)
+static struct gosync_member *new_member(struct task_struct *task, struct mm_struct *mm)
 {
 	struct gosync_member *m = kzalloc(sizeof(*m), GFP_KERNEL_ACCOUNT);
 	int err = -ENOMEM;
@@ -297,7 +302,7 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	if (!m)
 		return ERR_PTR(err);
 	m->mm = mm;
-	m->exec_id = exec_id;
+	m->exec_id = task->self_exec_id;
 	refcount_set(&m->refs, 1);
 	raw_spin_lock_init(&m->watch_lock);
 	INIT_LIST_HEAD(&m->watches);
@@ -330,13 +335,13 @@ static u32 next_id(void)
 }
 
 /* The caller keeps @mm from ending. */
-static struct gosync_member *enrol(struct task_struct *task, struct mm_struct *mm, u64 exec_id)
+static struct gosync_member *enrol(struct task_struct *task, struct mm_struct *mm)
 {
 	struct gosync_member *rival, *m = gosync_member_find(mm);
 
 	if (m)
 		return m;
-	m = new_member(task, mm, exec_id);
+	m = new_member(task, mm);
 	if (IS_ERR(m))
 		return m;
 
@@ -361,22 +366,47 @@ static struct gosync_member *enrol(struct task_struct *task, struct mm_struct *m
 	return rival ?: m;
 }
 
-/* The caller's member, enrolled if need be, with a reference. */
+/*
+ * The caller's member, enrolled if need be, with a reference. An id is in memory
+ * but dies with a process, so each address space has one process that may use it.
+ */
 struct gosync_member *gosync_member_self(void)
 {
-	/* A vfork child would lend its short life to its parent's memory. */
+	struct gosync_member *m;
+
 	if (!current->mm || current->vfork_done)
-		return gosync_member_find(current->mm) ?: ERR_PTR(-EPERM);
-	return enrol(current, current->mm, current->self_exec_id);
+		return ERR_PTR(-EPERM);
+	m = enrol(current, current->mm);
+	if (IS_ERR(m) || m->pid == task_tgid(current))
+		return m;
+	gosync_member_put(m);
+	return ERR_PTR(-EPERM);
 }
 
-/* The same for a child of the caller's that has not exited or exec'd. */
-struct gosync_member *gosync_member_child(pid_t pid)
+/* The caller keeps @task from an exec. */
+static struct gosync_member *enrol_child(struct task_struct *task)
 {
 	struct gosync_member *m = ERR_PTR(-ESRCH);
+	struct mm_struct *mm = get_task_mm(task);
+
+	if (!mm)
+		return m;
+	if (mm != current->mm && !task->vfork_done && (task->flags & PF_FORKNOEXEC))
+		m = enrol(task, mm);
+	mmput(mm);
+
+	/* If the child is exiting, this may be a second member, which knows nothing of its past. */
+	if (IS_ERR(m) || gosync_member_alive(m->id))
+		return m;
+	gosync_member_put(m);
+	return ERR_PTR(-ESRCH);
+}
+
+/* The member of a child of the caller's that has not exited or exec'd. */
+struct gosync_member *gosync_member_child(pid_t pid)
+{
+	struct gosync_member *m = ERR_PTR(-EINTR);
 	struct task_struct *task;
-	struct mm_struct *mm;
-	u64 exec_id;
 
 	rcu_read_lock();
 	task = pid_task(find_vpid(pid), PIDTYPE_TGID);
@@ -386,15 +416,12 @@ struct gosync_member *gosync_member_child(pid_t pid)
 		task = NULL;
 	rcu_read_unlock();
 	if (!task)
-		return m;
+		return ERR_PTR(-ESRCH);
 
-	/* An exec changes the mm first, so a race with one yields a member that is dead. */
-	exec_id = smp_load_acquire(&task->self_exec_id);
-	mm = get_task_mm(task);
-	if (mm && mm != current->mm && !task->vfork_done && (task->flags & PF_FORKNOEXEC))
-		m = enrol(task, mm, exec_id);
-	if (mm)
-		mmput(mm);
+	if (!down_read_killable(&task->signal->exec_update_lock)) {
+		m = enrol_child(task);
+		up_read(&task->signal->exec_update_lock);
+	}
 	put_task_struct(task);
 	return m;
 }
@@ -415,6 +442,9 @@ void gosync_members_exit(void)
 	cancel_delayed_work_sync(&sweeper);
 	destroy_workqueue(burials);
 	free_retired();
+
+	/* The count waits for the callbacks to run, and the other two for them to return. */
+	wait_var_event(&unfreed, !atomic_read(&unfreed));
 	mmu_notifier_synchronize();
 	rcu_barrier();
 }

@@ -17,8 +17,8 @@
 
 #include "memory.h"
 
-/* Of a page that writeback keeps cleaning, before the caller is told -EAGAIN. */
-#define DIRTY_TRIES	16
+/* Against a page that writeback keeps cleaning, or that others keep from being moved. */
+#define TRIES	16
 
 static int pin(const struct gosync_memory *m, struct page **pages, unsigned int flags)
 {
@@ -48,8 +48,13 @@ static int classify(struct page *page)
 
 static int get_ram(struct gosync_memory *m)
 {
-	int err = pin(m, m->pages, FOLL_LONGTERM);
+	int tries, err = pin(m, m->pages, FOLL_LONGTERM);
 
+	/* A page in a movable zone is moved first, which any passing reference makes fail. */
+	for (tries = 1; err == -ENOMEM && tries < TRIES; tries++) {
+		schedule_timeout_killable(1);
+		err = pin(m, m->pages, FOLL_LONGTERM);
+	}
 	if (err)
 		return err;
 	err = classify(m->pages[0]) ?: classify(m->pages[m->nr - 1]);
@@ -88,10 +93,12 @@ int gosync_memory_get(struct gosync_memory *m, u64 addr, size_t size)
 	/* An atomic operation across two cache lines is an oops on some machines. */
 	if (!IS_ALIGNED(addr, sizeof(u64)))
 		return -EINVAL;
-	if (!access_ok(u64_to_user_ptr(addr), size))
-		return -EFAULT;
+	/* Pinning would log a warning for an address just below the stack. */
+	if (fault_in_readable(u64_to_user_ptr(addr), size))
+		return fatal_signal_pending(current) ? -EINTR : -EFAULT;
 
 	m->addr = untagged_addr(addr);
+	m->size = size;
 	m->nr = offset_in_page(addr) + size > PAGE_SIZE ? 2 : 1;
 	m->file = NULL;
 	err = get_ram(m);
@@ -152,7 +159,7 @@ static int lock_page_of(struct gosync_memory *m, int i)
 
 	/* Only pages of one file, in their order, may be locked together. */
 	if (!is_named(m, i) || !classify(m->pages[i]))
-		return i && folio_mapped(folio) ? -EOPNOTSUPP : -EAGAIN;
+		return -EAGAIN;
 	if (repeats_folio(m, i))
 		return 0;
 	if (folio_lock_killable(folio))
@@ -165,12 +172,25 @@ static int lock_page_of(struct gosync_memory *m, int i)
 	return -EBUSY;
 }
 
+/* The pages are not those of the name. Unless the mapping has changed, they never will be. */
+static int explain_mismatch(const struct gosync_memory *m)
+{
+	struct gosync_memory now;
+	int err = gosync_memory_get(&now, m->addr, m->size);
+
+	if (err)
+		return err;
+	err = gosync_same_place(&now.place, &m->place) && now.file ? -EOPNOTSUPP : -EAGAIN;
+	gosync_memory_put(&now);
+	return err;
+}
+
 /* Make a disk file's pages safe to write to. -EAGAIN if the address names others by now. */
 int gosync_memory_lock_file(struct gosync_memory *m)
 {
 	int tries, i, err;
 
-	for (tries = 0; tries < DIRTY_TRIES; tries++) {
+	for (tries = 0; tries < TRIES; tries++) {
 		err = pin(m, m->pages, 0);
 		if (err)
 			return err;
@@ -179,11 +199,11 @@ int gosync_memory_lock_file(struct gosync_memory *m)
 		if (!err)
 			return 0;
 		unlock_pages(m, i - 1, false);
-		if (err != -EBUSY)
+		if (err == -EINTR)
 			return err;
 		cond_resched();
 	}
-	return -EAGAIN;
+	return err == -EBUSY ? -EAGAIN : explain_mismatch(m);
 }
 
 void gosync_memory_unlock_file(struct gosync_memory *m)

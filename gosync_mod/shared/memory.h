@@ -12,6 +12,7 @@ struct page;
  * struct gosync_memory - an object in the current process's memory
  * @place: its name, which stays valid until gosync_memory_put()
  * @addr: its address
+ * @size: its size
  * @nr: the pages that it touches: 1 or 2
  * @pages: pinned: all the time in RAM, and between lock and unlock on a disk
  * @file: NULL in RAM
@@ -19,6 +20,7 @@ struct page;
 struct gosync_memory {
 	struct gosync_place place;
 	unsigned long addr;
+	unsigned int size;
 	int nr;
 	struct page *pages[2];
 	struct file *file;

@@ -205,6 +205,8 @@ void gosync_rwmutex_consistent(struct gosync_rwmutex *rw);
  * @cond: the Cond
  * @m: held on entry and on every return
  *
+ * All who wait on @cond at one time must name the same lock.
+ *
  * Test the condition in a loop. The wait also ends when a signal handler runs,
  * when the process is stopped and continued, and when a holder of the lock
  * dies. It is not a cancellation point.
@@ -350,8 +352,9 @@ pid_t GOSYNC_MUST_CHECK gosync_waitgroup_fork(struct gosync_waitgroup *wg);
  * gosync_waitgroup_wait() - wait until the counter is zero
  * @wg: the group
  *
- * @wg may be used again or freed at once, even if others waited for the same
- * zero.
+ * @wg may be used again at once, even if others waited for the same zero. It may
+ * be freed at once unless a signal handler, a stop or a debugger has interrupted
+ * another's wait, which then has to look at @wg again.
  *
  * Return: 0, or EOWNERDEAD if a counted process died before its done and nobody
  * has called gosync_waitgroup_consistent() since.

@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -89,6 +90,18 @@ int gosync_waitgroup_go(struct gosync_waitgroup *wg, void (*fn)(void *arg), void
 	return err;
 }
 
+/* Fails if the child is dead and was not counted. One that cannot be counted must not run on. */
+static bool count_child(struct gosync_waitgroup *wg, pid_t pid, const int *child_counted)
+{
+	int err = gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, pid, GOSYNC_OP_BIRTH);
+
+	if (!err || __atomic_load_n(child_counted, __ATOMIC_SEQ_CST))
+		return true;
+	if (err != ESRCH)
+		kill(pid, SIGKILL);
+	return false;
+}
+
 /*
  * A claim of the parent's keeps the counter up while parent and child both try
  * to make the child's; the module takes only the first. The parent then spends
@@ -105,8 +118,7 @@ static pid_t fork_counted(struct gosync_waitgroup *wg, int *child_counted)
 		return 0;
 	}
 
-	if (pid > 0 && gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, pid, GOSYNC_OP_BIRTH) &&
-	    !__atomic_load_n(child_counted, __ATOMIC_SEQ_CST))
+	if (pid > 0 && !count_child(wg, pid, child_counted))
 		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, GOSYNC_OP_ABANDON));
 	else
 		gosync_waitgroup_done(wg);

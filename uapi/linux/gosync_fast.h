@@ -130,6 +130,14 @@ GOSYNC_FAST int __gosync_fast_release(struct gosync_word *w, unsigned int n)
 	return 1;
 }
 
+/* A WaitGroup's word, just before its counter rises. */
+GOSYNC_FAST unsigned long long __gosync_rising(unsigned long long v)
+{
+	if (v & (GOSYNC_WAITGROUP_COUNT | GOSYNC_WAITGROUP_CLAIMS))
+		return v;
+	return (v & ~GOSYNC_WAITGROUP_ROUND) | ((v + 1) & GOSYNC_WAITGROUP_ROUND);
+}
+
 /* Add to a WaitGroup's COUNT in *@v, unless the sum is out of range. */
 GOSYNC_FAST int __gosync_add_count(unsigned long long *v, int delta)
 {
@@ -137,7 +145,7 @@ GOSYNC_FAST int __gosync_add_count(unsigned long long *v, int delta)
 
 	if (count >> 31)
 		return 0;
-	*v = (*v & ~GOSYNC_WAITGROUP_COUNT) | count << 32;
+	*v = ((delta > 0 ? __gosync_rising(*v) : *v) & ~GOSYNC_WAITGROUP_COUNT) | count << 32;
 	return 1;
 }
 

@@ -21,6 +21,7 @@ void __gosync_cond_notify(struct gosync_cond *cond, bool all);
  * @cond: the Cond
  * @m: held on entry and on every return
  *
+ * All who wait on @cond at one time must name the same lock.
  * Test the condition in a loop: it may change again before the lock is retaken.
  *
  * Context: May sleep.
