@@ -46,7 +46,7 @@ help:
 ## make install-tools        install it; takes DESTDIR and prefix, needs no kernel headers
 ## make clean
 
-demo lint:
+lint:
 	@scripts/$@
 
 test:

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+PACKAGES += libsmartcols-dev pkgconf
+
+BENCH := $(O)/bin/gosync-bench
+BENCH_OBJECTS := $(patsubst %,$(O)/tools/testing/bench/%.o, \
+		   main options suite report plot processes process_locks counting)
+
+$(BENCH_OBJECTS): USER_CFLAGS += $(shell pkg-config --cflags smartcols)
+$(BENCH): LDLIBS += $(shell pkg-config --libs smartcols) -lm
+$(BENCH): $(BENCH_OBJECTS) $(LIB_A)
+	$(link)
+
+$(GUEST)/bin/gosync-bench: $(BENCH)
+	@install -D $< $@
+
+tools: $(BENCH)
+guest-files: $(GUEST)/bin/gosync-bench
+install-tools: install-bench
+
+.PHONY: install-bench bench-peers
+install-bench: $(BENCH)
+	install -Dm755 -t $(DESTDIR)$(bindir) $<
+	install -Dm644 -t $(DESTDIR)$(mandir)/man1 tools/testing/bench/gosync-bench.1
+
+## make bench ARGS=... K=... only some of it (see gosync-bench --help), or on another kernel
+## make bench-peers          compare kthreads with Go, parking_lot and nsync on the host
+bench:
+	@tools/testing/bench/run $(if $(filter command line,$(origin K)),$(K),native) $(ARGS)
+
+bench-peers:
+	@tools/testing/bench/peers/run
