@@ -180,7 +180,7 @@ TEST_F(cond, interruption_is_a_wake_up)
 	lock_as(s, exclusive());
 }
 
-#define ROUNDS	50
+#define ROUNDS	scaled(50)
 
 /* Every waiter has to see every value of the cue, and says so to the group. */
 static void follow_generations(struct stage *s)
@@ -234,14 +234,14 @@ TEST(no_signal_is_lost_to_a_timeout)
 	CHILD(count_signals(s, MS / 3));
 	CHILD(count_signals(s, 3600 * SEC));
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->inside) == 3));
-	for (int i = 1; i <= 200; i++) {
+	for (int i = 1; i <= scaled(200); i++) {
 		lock_as(s, 0);
 		gosync_cond_signal(&s->cond);
 		unlock_as(s, 0);
 		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) >= i));
 	}
 	lock_as(s, 0);
-	ASSERT_EQ(200, s->count);
+	ASSERT_EQ(scaled(200), s->count);
 	s->cue = 1;
 	gosync_cond_broadcast(&s->cond);
 	unlock_as(s, 0);

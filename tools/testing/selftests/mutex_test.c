@@ -79,14 +79,11 @@ static void lock_somehow(struct stage *s, int how)
 	}
 }
 
-#define ROUNDS	1000
-
 static void *hammer(void *arg)
 {
 	struct stage *s = arg;
 
-	await_cue(s, 1);
-	for (int i = 0; i < ROUNDS; i++) {
+	for_each_round(s, i) {
 		lock_somehow(s, i);
 		count_alone(s);
 		if (i % 7)
@@ -111,9 +108,9 @@ TEST(excludes_processes_and_threads)
 
 	for (int i = 0; i < 4; i++)
 		CHILD(hammer_twice(s));
-	STORE(s->cue, 1);
+	stress(s);
 	ASSERT_EQ(4, reap_all());
-	ASSERT_EQ(8 * ROUNDS, s->count);
+	ASSERT_EQ(s->rounds, s->count);
 	ASSERT_EQ(0, WORD(&s->m) & ~(GOSYNC_TURN | GOSYNC_SPINNERS));
 }
 

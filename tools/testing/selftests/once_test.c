@@ -104,7 +104,7 @@ TEST(cancellation_leaves_it_to_the_next)
 	ASSERT_EQ(1, reap_all());
 }
 
-#define ONCES	300
+#define ONCES	scaled(300)
 
 struct counted {
 	struct gosync_once once;

@@ -3,7 +3,7 @@
 #include "kinds.h"
 #include "stage.h"
 
-#define ROUNDS	40
+#define ROUNDS	(4 * scaled(20))	/* of four sorts */
 #define POISON	0x25	/* without BUSY, so that even a step that changes nothing shows */
 
 FIXTURE(reuse) {

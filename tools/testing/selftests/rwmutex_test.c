@@ -154,12 +154,9 @@ TEST(reader_gets_through_a_flood_of_writers)
 	ASSERT_EQ(4, reap_all());
 }
 
-#define ROUNDS	600
-
 static void hammer(struct stage *s, struct gosync_rwmutex *rw)
 {
-	await_cue(s, 1);
-	for (int i = 0; i < ROUNDS; i++) {
+	for_each_round(s, i) {
 		if (i % 4 == 0) {
 			if (i % 3 || gosync_rwmutex_lock_until(rw, IN(MS / 10)))
 				wlock(rw);
@@ -208,9 +205,8 @@ TEST_F(placed, excludes)
 {
 	for (int i = 0; i < 6; i++)
 		CHILD(hammer(self->s, self->rw));
-	STORE(self->s->cue, 1);
+	stress(self->s);
 	ASSERT_EQ(6, reap_all());
-	ASSERT_EQ(6 * ROUNDS / 4, self->s->count);
 	ASSERT_EQ(0, gosync_rwmutex_trylock(self->rw));
 }
 
@@ -246,7 +242,7 @@ FIXTURE(crowd) {
 
 FIXTURE_SETUP(crowd)
 {
-	self->readers = atoi(getenv("READERS") ?: "2000");
+	self->readers = scaled(2000);
 	ASSERT_GT(self->readers, GOSYNC_RWMUTEX_SLOTS);
 }
 

@@ -102,8 +102,7 @@ TEST(release_of_many_wakes_as_many)
 
 static void hammer(struct stage *s)
 {
-	await_cue(s, 1);
-	for (int i = 0; i < 300; i++) {
+	for_each_round(s, i) {
 		if (i % 2 || gosync_sema_acquire_until(&s->sema, IN(MS / 10)))
 			gosync_sema_acquire(&s->sema);
 		CHECK(ADD(s->inside, 1) <= 2);
@@ -123,7 +122,7 @@ TEST(no_token_is_made_or_lost)
 	gosync_sema_release(&s->sema, 2);
 	for (int i = 0; i < 6; i++)
 		CHILD(hammer(s));
-	STORE(s->cue, 1);
+	stress(s);
 	ASSERT_EQ(6, reap_all());
 	ASSERT_EQ(2, TOKENS(s));
 }

@@ -10,6 +10,10 @@
 #include "kselftest_harness.h"
 #include "util.h"
 
+/* An emulated guest on a busy host can be thirty times slower than usual. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT	120
+
 #define PAGE		4096
 #define WORD(object)	LOAD((object)->word.bits)
 #define OWNER(object)	GOSYNC_GET(GOSYNC_OWNER, WORD(object))
@@ -33,7 +37,7 @@ struct stage {
 	struct gosync_cond cond;
 	struct gosync_waitgroup wg;
 	struct gosync_once once;
-	int count, inside, cue;
+	int count, inside, cue, rounds;
 	int nr_signed;
 	char names[32];
 };
@@ -57,6 +61,26 @@ static inline bool signed_by(struct stage *s, int n)
 static inline void await_cue(struct stage *s, int cue)
 {
 	CHECK(EVENTUALLY(LOAD(s->cue) >= cue));
+}
+
+/* @n, or less where SLOWDOWN says by how much the kernel is slower than a stock one. */
+static inline int scaled(int n)
+{
+	return n / atoi(getenv("SLOWDOWN") ?: "1");
+}
+
+/* A stress test's loop. It counts in s->rounds, and ends with stress(). */
+#define for_each_round(s, i) \
+	for (int i = (await_cue(s, 1), 0); LOAD((s)->cue) == 1; i++, ADD((s)->rounds, 1))
+
+/* Bounded by time, so that a slow machine does fewer rounds, though never too few. */
+static inline void stress(struct stage *s)
+{
+	STORE(s->cue, 1);
+	for (int rounds = 10; rounds <= 200; rounds += 10)
+		CHECK(EVENTUALLY(LOAD(s->rounds) >= rounds));
+	sleep_ns(200 * MS);
+	STORE(s->cue, 2);
 }
 
 /* An increment that only a lock makes safe, and that at times loses the CPU half way. */

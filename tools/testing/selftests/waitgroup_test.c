@@ -56,7 +56,7 @@ TEST(zero_ends_every_wait_though_reused_at_once)
 	ASSERT_EQ(GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT), WORD(&s->wg));
 }
 
-#define ROUNDS	100
+#define ROUNDS	scaled(200)
 
 static void work_rounds(struct stage *s)
 {
