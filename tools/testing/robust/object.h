@@ -6,7 +6,7 @@
 #include "actor.h"
 
 /* The first three are locks. */
-enum kind { MUTEX, WRITE, READ, SEMA, GROUP, COND, KINDS };
+enum primitive { MUTEX, WRITE, READ, SEMA, GROUP, COND, KINDS };
 
 union object {
 	struct gosync_word word;
@@ -35,7 +35,7 @@ static inline int cond_wait_alone(struct gosync_cond *cond, const struct timespe
 	return err;
 }
 
-static inline int take_until(union object *o, enum kind kind, struct timespec deadline)
+static inline int take_until(union object *o, enum primitive kind, struct timespec deadline)
 {
 	switch (kind) {
 	case MUTEX:
@@ -54,19 +54,19 @@ static inline int take_until(union object *o, enum kind kind, struct timespec de
 }
 
 /* No test lasts until this deadline, so the look that a waiter takes then can rescue none. */
-static inline int take(union object *o, enum kind kind)
+static inline int take(union object *o, enum primitive kind)
 {
 	return take_until(o, kind, after_ns(3600 * SEC));
 }
 
-static inline int try_lock(union object *o, enum kind kind)
+static inline int try_lock(union object *o, enum primitive kind)
 {
 	if (kind == MUTEX)
 		return gosync_mutex_trylock(&o->mutex);
 	return kind == WRITE ? gosync_rwmutex_trylock(&o->rw) : gosync_rwmutex_tryrlock(&o->rw);
 }
 
-static inline void unlock(union object *o, enum kind kind)
+static inline void unlock(union object *o, enum primitive kind)
 {
 	if (kind == MUTEX)
 		gosync_mutex_unlock(&o->mutex);
@@ -76,7 +76,7 @@ static inline void unlock(union object *o, enum kind kind)
 		gosync_rwmutex_runlock(&o->rw);
 }
 
-static inline void mark_consistent(union object *o, enum kind kind)
+static inline void mark_consistent(union object *o, enum primitive kind)
 {
 	if (kind == MUTEX)
 		gosync_mutex_consistent(&o->mutex);
@@ -85,7 +85,7 @@ static inline void mark_consistent(union object *o, enum kind kind)
 }
 
 /* Make a fresh object one that take() has to wait for. */
-static inline void bar(union object *o, enum kind kind)
+static inline void bar(union object *o, enum primitive kind)
 {
 	if (kind <= READ)
 		CHECK(!take(o, kind == MUTEX ? MUTEX : WRITE));
@@ -94,7 +94,7 @@ static inline void bar(union object *o, enum kind kind)
 }
 
 /* Undo bar(), for at least one waiter. */
-static inline void unbar(union object *o, enum kind kind)
+static inline void unbar(union object *o, enum primitive kind)
 {
 	if (kind <= READ)
 		unlock(o, kind == MUTEX ? MUTEX : WRITE);
@@ -107,14 +107,14 @@ static inline void unbar(union object *o, enum kind kind)
 }
 
 /* An actor's usual part: take, report, and let go on cue. */
-static inline void hold(union object *o, enum kind kind)
+static inline void hold(union object *o, enum primitive kind)
 {
 	report(take(o, kind));
 	await_cue();
 	unlock(o, kind);
 }
 
-static inline struct actor *start_holder(union object *o, enum kind kind)
+static inline struct actor *start_holder(union object *o, enum primitive kind)
 {
 	struct actor *actor = ACTOR(hold(o, kind));
 
@@ -128,7 +128,7 @@ static inline void await_waiters(union object *o, int count)
 }
 
 /* Returns once it has joined the queue. */
-static inline struct actor *start_waiter(union object *o, enum kind kind)
+static inline struct actor *start_waiter(union object *o, enum primitive kind)
 {
 	int ahead = WAITERS(o);
 	struct actor *actor = ACTOR(hold(o, kind));
@@ -140,7 +140,7 @@ static inline struct actor *start_waiter(union object *o, enum kind kind)
 struct thread_part {
 	struct actor *actor;
 	union object *object;
-	enum kind kind;
+	enum primitive kind;
 };
 
 static inline void *run_thread_part(void *arg)
@@ -157,7 +157,7 @@ static inline void *run_thread_part(void *arg)
 }
 
 /* A waiter that shares the test's mappings. It lets go at once, and needs no cue. */
-static inline struct actor *start_waiting_thread(union object *o, enum kind kind)
+static inline struct actor *start_waiting_thread(union object *o, enum primitive kind)
 {
 	struct thread_part *part = malloc(sizeof(*part));
 	struct actor *actor = new_actor();

@@ -7,7 +7,7 @@
 
 #define WAIT		(200 * MS)
 #define HOUR		3600
-#define DISTURBANCES	5	/* that a wait must have met, to count */
+#define DISTURBANCES	5	/* that a wait must meet; on a slow machine, a longer one does */
 
 static int *disturbances;
 
@@ -52,25 +52,30 @@ FIXTURE_TEARDOWN(deadline)
 	step_clock(-self->stepped);
 }
 
-static void wait_out(union object *o, enum kind kind, bool signals)
+static void wait_out(union object *o, enum primitive kind, bool signals)
 {
 	static int own_count;
-	int before, err;
+	int64_t wait = WAIT;
+	int met, err;
 
 	if (signals)
 		disturbances = &own_count;
-	do {
+	for (;; wait *= 2) {
 		int64_t start = now_ns();
-		struct timespec deadline = after_ns(WAIT);
+		struct timespec deadline = after_ns(wait);
 
-		before = LOAD(*disturbances);
+		met = -LOAD(*disturbances);
 		/* A handler ends a Cond's wait, as a spurious wake-up. */
 		do
 			err = take_until(o, kind, deadline);
 		while (!err && kind == COND && signals);
 		CHECK(err == ETIMEDOUT);
-		CHECK(now_ns() - start >= WAIT);
-	} while (LOAD(*disturbances) - before < DISTURBANCES);
+		CHECK(now_ns() - start >= wait);
+		met += LOAD(*disturbances);
+		if (met >= DISTURBANCES)
+			break;
+		dprintf(STDERR_FILENO, "# only %d disturbances in %lld ms\n", met, wait / MS);
+	}
 	report(0);
 }
 
@@ -79,7 +84,7 @@ static bool disturb(struct actor **waiters, time_t step, time_t *stepped)
 {
 	bool finished = true;
 
-	for (enum kind kind = 0; kind < KINDS; kind++) {
+	for (enum primitive kind = 0; kind < KINDS; kind++) {
 		if (!is_silent(waiters[kind]))
 			continue;
 		finished = false;
@@ -99,7 +104,7 @@ TEST_F(deadline, is_kept)
 	union object *objects = new_objects(KINDS);
 	struct actor *waiters[KINDS];
 
-	for (enum kind kind = 0; kind < KINDS; kind++) {
+	for (enum primitive kind = 0; kind < KINDS; kind++) {
 		bar(&objects[kind], kind);
 		waiters[kind] = ACTOR(wait_out(&objects[kind], kind, !variant->step));
 	}

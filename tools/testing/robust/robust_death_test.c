@@ -12,7 +12,7 @@ FIXTURE(holder) {
 };
 
 FIXTURE_VARIANT(holder) {
-	enum kind kind;
+	enum primitive kind;
 	enum end end;
 };
 
@@ -44,17 +44,17 @@ static int survive(void *survivor)
 }
 
 /* With a @survivor, it leaves a child behind that was cloned with @flags. */
-static struct actor *start_victim(union object *lock, const FIXTURE_VARIANT(holder) *variant,
+static struct actor *start_victim(union object *lock, enum primitive kind, enum end end,
 				  struct actor *survivor, int flags)
 {
 	static char stack[1 << 16] __attribute__((__aligned__(16)));
 	struct actor *victim = ACTOR({
-		CHECK(!take(lock, variant->kind));
+		CHECK(!take(lock, kind));
 		if (survivor)
 			CHECK(clone(survive, stack + sizeof(stack), flags | SIGCHLD, survivor) > 0);
 		report(0);
 		await_cue();
-		if (variant->end == EXECS)
+		if (end == EXECS)
 			CHECK(!execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL));
 	});
 
@@ -78,7 +78,7 @@ static void end_victim(struct actor *victim, enum end end)
 
 TEST_F(holder, next_locker_is_told_until_repair)
 {
-	end_victim(start_victim(self->lock, variant, NULL, 0), variant->end);
+	end_victim(start_victim(self->lock, variant->kind, variant->end, NULL, 0), variant->end);
 	ASSERT_EQ(EOWNERDEAD, take(self->lock, variant->kind));
 	unlock(self->lock, variant->kind);
 	ASSERT_EQ(EOWNERDEAD, take(self->lock, variant->kind));
@@ -89,7 +89,8 @@ TEST_F(holder, next_locker_is_told_until_repair)
 
 TEST_F(holder, try_recovers_though_its_child_lives)
 {
-	struct actor *child = new_actor(), *victim = start_victim(self->lock, variant, child, 0);
+	struct actor *child = new_actor();
+	struct actor *victim = start_victim(self->lock, variant->kind, variant->end, child, 0);
 
 	EXPECT_EQ(EBUSY, try_lock(self->lock, variant->kind));
 	end_victim(victim, variant->end);
@@ -98,13 +99,13 @@ TEST_F(holder, try_recovers_though_its_child_lives)
 	EXPECT_EQ(0, outcome(child));
 }
 
-static void sleepers_recover(union object *lock, const FIXTURE_VARIANT(holder) *variant, int flags)
+static void sleepers_recover(union object *lock, enum primitive kind, enum end end, int flags)
 {
-	struct actor *child = new_actor(), *victim = start_victim(lock, variant, child, flags);
-	struct actor *first = start_waiter(lock, variant->kind);
-	struct actor *second = start_waiter(lock, variant->kind);
+	struct actor *child = new_actor(), *victim = start_victim(lock, kind, end, child, flags);
+	struct actor *first = start_waiter(lock, kind);
+	struct actor *second = start_waiter(lock, kind);
 
-	end_victim(victim, variant->end);
+	end_victim(victim, end);
 	CHECK(outcome(first) == EOWNERDEAD);
 	CHECK(is_silent(second));
 	CHECK(finish(first) == 0);
@@ -115,13 +116,13 @@ static void sleepers_recover(union object *lock, const FIXTURE_VARIANT(holder) *
 
 TEST_F(holder, sleepers_recover_though_its_child_lives)
 {
-	sleepers_recover(self->lock, variant, 0);
+	sleepers_recover(self->lock, variant->kind, variant->end, 0);
 }
 
 /* The address space does not end, so no notification comes. */
 TEST_F(holder, sleepers_recover_though_its_mm_lives)
 {
-	sleepers_recover(self->lock, variant, CLONE_VM);
+	sleepers_recover(self->lock, variant->kind, variant->end, CLONE_VM);
 }
 
 struct timing {
@@ -152,8 +153,8 @@ static int by_value(const void *a, const void *b)
 }
 
 /*
- * A waiter that has the lock before its first tick was notified. A round in which
- * the machine was too slow to finish the death well before then shows nothing.
+ * A waiter that has the lock before its first tick was notified. One that is
+ * later shows nothing if the machine was too slow to finish the death well before.
  */
 TEST(death_is_notified_before_the_tick)
 {
@@ -164,10 +165,11 @@ TEST(death_is_notified_before_the_tick)
 	for (tries = 0; rounds < ARRAY_SIZE(delays); tries++) {
 		ASSERT_LT(tries, MAX_ACTORS);
 		time_a_death(t);
-		if (t->reaped - t->began > TICK / 2)
+		if (t->got - t->began < TICK * 9 / 10)
+			notified++;
+		else if (t->reaped - t->began > TICK / 2)
 			continue;
 		delays[rounds++] = t->got - t->killed;
-		notified += t->got - t->began < TICK * 9 / 10;
 	}
 	qsort(delays, rounds, sizeof(*delays), by_value);
 	TH_LOG("from kill() to the lock: median %.2f ms, in %d rounds of %d",
@@ -179,7 +181,7 @@ static void readers_die(int count)
 {
 	union object *lock = new_objects(1);
 	struct actor *readers[count], *writer;
-	int i, last = count / 2;
+	int i, last = count * 19 / 20;
 
 	for (i = 0; i < count; i++)
 		readers[i] = start_holder(lock, READ);
@@ -199,7 +201,12 @@ TEST(writer_waits_for_the_death_of_one_reader)
 	readers_die(1);
 }
 
-/* The last to go has no slot. */
+/* The last to go has no slot, here and below. */
+TEST(writer_waits_for_the_death_of_more_readers_than_slots)
+{
+	readers_die(GOSYNC_RWMUTEX_SLOTS + 10);
+}
+
 TEST(writer_waits_for_the_death_of_500_readers)
 {
 	readers_die(500);
@@ -253,7 +260,7 @@ TEST(readers_pass_a_writer_killed_while_waiting)
 
 TEST(killed_waiter_leaves_no_trace)
 {
-	for (enum kind kind = 0; kind < KINDS; kind++) {
+	for (enum primitive kind = 0; kind < KINDS; kind++) {
 		union object *o = new_objects(1);
 		struct actor *first, *second;
 
@@ -266,7 +273,7 @@ TEST(killed_waiter_leaves_no_trace)
 	}
 }
 
-static int cond_wait(union object *cond, union object *lock, enum kind kind)
+static int cond_wait(union object *cond, union object *lock, enum primitive kind)
 {
 	if (kind == MUTEX)
 		return gosync_cond_wait(&cond->cond, &lock->mutex);
@@ -276,7 +283,7 @@ static int cond_wait(union object *cond, union object *lock, enum kind kind)
 }
 
 /* It waits once, so that a wake-up that is lost cannot be made up for. */
-static struct actor *start_consumer(union object *cond, union object *lock, enum kind kind)
+static struct actor *start_consumer(union object *cond, union object *lock, enum primitive kind)
 {
 	int ahead = WAITERS(cond);
 	struct actor *consumer = ACTOR({
@@ -318,7 +325,7 @@ TEST(cond_waiter_killed_after_its_signal_passes_it_on)
 /* Nobody else touches the lock or the Cond afterwards. */
 TEST(consumers_wake_when_the_producer_dies_before_signalling)
 {
-	for (enum kind kind = MUTEX; kind <= READ; kind++) {
+	for (enum primitive kind = MUTEX; kind <= READ; kind++) {
 		union object *cond = new_objects(2), *lock = cond + 1;
 		struct actor *first = start_consumer(cond, lock, kind);
 		struct actor *second = start_consumer(cond, lock, kind);

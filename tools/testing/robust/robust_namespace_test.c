@@ -8,15 +8,19 @@ FIXTURE(apart) {
 	union object *lock;
 };
 
-FIXTURE_VARIANT(apart) {
+struct places {
 	int flags;
 	const char *holder_clock, *waiter_clock;
 };
 
-FIXTURE_VARIANT_ADD(apart, same_pid) { CLONE_NEWPID };
-FIXTURE_VARIANT_ADD(apart, user) { CLONE_NEWUSER };
-FIXTURE_VARIANT_ADD(apart, time_ahead) { CLONE_NEWTIME, "monotonic -1 0", "monotonic 86400 0" };
-FIXTURE_VARIANT_ADD(apart, time_behind) { CLONE_NEWTIME, "monotonic 86400 0", "monotonic -1 0" };
+FIXTURE_VARIANT(apart) {
+	struct places places;
+};
+
+FIXTURE_VARIANT_ADD(apart, same_pid) { { CLONE_NEWPID } };
+FIXTURE_VARIANT_ADD(apart, user) { { CLONE_NEWUSER } };
+FIXTURE_VARIANT_ADD(apart, time_ahead) { { CLONE_NEWTIME, "monotonic -1 0", "monotonic 86400 0" } };
+FIXTURE_VARIANT_ADD(apart, time_behind) { { CLONE_NEWTIME, "monotonic 86400 0", "monotonic -1 0" } };
 
 FIXTURE_SETUP(apart)
 {
@@ -43,16 +47,16 @@ static void move_out(int flags, const char *clock)
 	CHECK(!(flags & CLONE_NEWPID) || getpid() == 1);
 }
 
-static void start_both(union object *lock, const FIXTURE_VARIANT(apart) *variant,
+static void start_both(union object *lock, const struct places *at,
 		       struct actor **holder, struct actor **waiter)
 {
-	*holder = ACTOR(move_out(variant->flags, variant->holder_clock); hold(lock, MUTEX));
+	*holder = ACTOR(move_out(at->flags, at->holder_clock); hold(lock, MUTEX));
 	CHECK(outcome(*holder) == 0);
 
 	*waiter = ACTOR({
 		int64_t start;
 
-		move_out(variant->flags, variant->waiter_clock);
+		move_out(at->flags, at->waiter_clock);
 		CHECK(try_lock(lock, MUTEX) == EBUSY);
 		CHECK(raw_op(GOSYNC_IOC_MUTEX_UNLOCK, lock, 0, 0) == -EPERM);
 		start = now_ns();
@@ -68,7 +72,7 @@ TEST_F(apart, lock_is_passed_on)
 {
 	struct actor *holder, *waiter;
 
-	start_both(self->lock, variant, &holder, &waiter);
+	start_both(self->lock, &variant->places, &holder, &waiter);
 	ASSERT_EQ(0, finish(holder));
 	ASSERT_EQ(0, outcome(waiter));
 	ASSERT_EQ(0, finish(waiter));
@@ -78,7 +82,7 @@ TEST_F(apart, death_is_noticed)
 {
 	struct actor *holder, *waiter;
 
-	start_both(self->lock, variant, &holder, &waiter);
+	start_both(self->lock, &variant->places, &holder, &waiter);
 	kill_and_reap(holder->pid);
 	ASSERT_EQ(EOWNERDEAD, outcome(waiter));
 	ASSERT_EQ(EBUSY, try_lock(self->lock, MUTEX));

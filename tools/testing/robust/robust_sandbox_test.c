@@ -197,14 +197,14 @@ TEST_F(cut_off, first_lock_says_why)
 	EXPECT_EQ(0, try_lock(self->lock, MUTEX));
 }
 
-static struct actor *start_cut_off_holder(FIXTURE_DATA(cut_off) *self, void (*confine)(void))
+static struct actor *start_cut_off_holder(union object *lock, int errors, void (*confine)(void))
 {
 	struct actor *worker = ACTOR({
-		CHECK(!take(self->lock, MUTEX));
-		cut_off(self->errors, confine);
+		CHECK(!take(lock, MUTEX));
+		cut_off(errors, confine);
 		report(0);
 		await_cue();
-		unlock(self->lock, MUTEX);
+		unlock(lock, MUTEX);
 	});
 
 	CHECK(outcome(worker) == 0);
@@ -213,7 +213,7 @@ static struct actor *start_cut_off_holder(FIXTURE_DATA(cut_off) *self, void (*co
 
 TEST_F(cut_off, holder_keeps_its_lock)
 {
-	struct actor *worker = start_cut_off_holder(self, variant->confine);
+	struct actor *worker = start_cut_off_holder(self->lock, self->errors, variant->confine);
 
 	ASSERT_EQ(ETIMEDOUT, take_until(self->lock, MUTEX, after_ns(TICK * 3 / 2)));
 	ASSERT_EQ(0, finish(worker));
@@ -222,7 +222,7 @@ TEST_F(cut_off, holder_keeps_its_lock)
 
 TEST_F(cut_off, holder_that_must_wake_a_sleeper_says_why)
 {
-	struct actor *worker = start_cut_off_holder(self, variant->confine);
+	struct actor *worker = start_cut_off_holder(self->lock, self->errors, variant->confine);
 	struct actor *waiter = start_waiter(self->lock, MUTEX);
 
 	/* Only a waiter that is sound asleep needs the module to wake it. */

@@ -13,7 +13,7 @@ static void resume_stopped(pid_t pid)
 	CHECK(!kill(pid, SIGCONT));
 }
 
-static void freeze(pid_t pid)
+static void freeze_cgroup(pid_t pid)
 {
 	char text[16];
 
@@ -23,7 +23,7 @@ static void freeze(pid_t pid)
 	CHECK(EVENTUALLY(file_has(CGROUP "/cgroup.events", "frozen 1")));
 }
 
-static void thaw(pid_t pid)
+static void thaw_cgroup(pid_t pid)
 {
 	write_file(CGROUP "/cgroup.freeze", "0");
 }
@@ -51,7 +51,7 @@ FIXTURE_VARIANT(stall) {
 };
 
 FIXTURE_VARIANT_ADD(stall, stopped) { stop_child, resume_stopped };
-FIXTURE_VARIANT_ADD(stall, frozen) { freeze, thaw };
+FIXTURE_VARIANT_ADD(stall, frozen) { freeze_cgroup, thaw_cgroup };
 FIXTURE_VARIANT_ADD(stall, traced) { trace, detach };
 
 FIXTURE_SETUP(stall)
@@ -65,7 +65,7 @@ FIXTURE_TEARDOWN(stall)
 	rmdir(CGROUP);
 }
 
-static enum kind rival_of(enum kind kind)
+static enum primitive rival_of(enum primitive kind)
 {
 	return kind == MUTEX ? MUTEX : WRITE;
 }
@@ -74,7 +74,7 @@ TEST_F(stall, holder_is_not_robbed)
 {
 	union object *locks = self->objects;
 	struct actor *waiters[READ + 1], *holder;
-	enum kind kind;
+	enum primitive kind;
 
 	holder = ACTOR({
 		CHECK(!take(&locks[WRITE], WRITE) && !take(&locks[READ], READ));
@@ -100,7 +100,7 @@ TEST_F(stall, holder_is_not_robbed)
 
 TEST_F(stall, waiter_holds_nobody_up)
 {
-	for (enum kind kind = 0; kind < KINDS; kind++) {
+	for (enum primitive kind = 0; kind < KINDS; kind++) {
 		union object *o = &self->objects[kind];
 		struct actor *first, *second;
 
@@ -176,7 +176,7 @@ TEST(suspend_is_not_blocked)
 {
 	union object *objects = new_objects(KINDS);
 	struct actor *waiters[KINDS];
-	enum kind kind;
+	enum primitive kind;
 
 	for (kind = 0; kind < KINDS; kind++) {
 		bar(&objects[kind], kind);

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* robust_abi_test's other side, built for each ABI. It plays the part that its argument names. */
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "peer.h"
+#include "util.h"
+
+static void increment(int *count)
+{
+	int seen = LOAD(*count);
+
+	sched_yield();
+	STORE(*count, seen + 1);
+}
+
+static int count(struct meeting *m)
+{
+	CHECK(!gosync_waitgroup_wait(&m->start));
+	for (int i = 0; i < PEER_ROUNDS; i++) {
+		int seen;
+
+		CHECK(!gosync_mutex_lock(&m->mutex));
+		increment(&m->turns);
+		gosync_mutex_unlock(&m->mutex);
+
+		CHECK(!gosync_rwmutex_lock(&m->rw));
+		increment(&m->writes);
+		gosync_rwmutex_unlock(&m->rw);
+
+		CHECK(!gosync_rwmutex_rlock(&m->rw));
+		seen = LOAD(m->writes);
+		sched_yield();
+		CHECK(LOAD(m->writes) == seen);
+		gosync_rwmutex_runlock(&m->rw);
+	}
+	return 0;
+}
+
+static int hold(struct meeting *m)
+{
+	CHECK(!gosync_mutex_lock(&m->mutex) && !gosync_rwmutex_rlock(&m->rw));
+	return raise(SIGSTOP);
+}
+
+/* The far deadline is one that has passed, if it is cut to 32 bits. */
+static int await(struct meeting *m)
+{
+	const struct timespec far = { .tv_sec = sizeof(time_t) > 4 ? 1LL << 32 : INT32_MAX };
+	struct timespec near = after_ns(20 * MS);
+
+	CHECK(gosync_sema_acquire_until(&m->sema, &near) == ETIMEDOUT);
+	CHECK(now_ns() >= near.tv_sec * SEC + near.tv_nsec);
+	CHECK(gosync_mutex_lock_until(&m->mutex, &far) == EOWNERDEAD);
+	gosync_mutex_consistent(&m->mutex);
+	CHECK(!gosync_cond_wait_until(&m->cond, &m->mutex, &far));
+	gosync_mutex_unlock(&m->mutex);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct meeting *m = mmap(NULL, sizeof(*m), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
+
+	CHECK(m != MAP_FAILED && argc == 2);
+	m->long_size = sizeof(long);
+	m->time_size = sizeof(time_t);
+#ifdef __GLIBC__
+	m->glibc = true;
+#endif
+	if (!strcmp(argv[1], "count"))
+		return count(m);
+	return strcmp(argv[1], "hold") ? await(m) : hold(m);
+}
