@@ -10,21 +10,19 @@
 
 here=$top/tools/packaging/test
 system=$cache/debian-12
-contents=(systemd-sysv udev dkms gcc make libc6-dev pkgconf tiny-initramfs
+contents=(systemd-sysv udev dkms gcc make libc6-dev pkgconf initramfs-tools
 	  linux-{image,headers}-{,6.12-}amd64 libdw1 libprotobuf-c1)
+
+# An emulated depmod would take minutes over all of Debian's modules.
+modules=(--dpkgopt='path-exclude=*/modules/*/kernel/*.ko*'
+	 --dpkgopt=path-include='*/modules/*/'{virtio{,_ring,_blk,_pci'*'},ext4,jbd2,mbcache,crc16,crc32c_generic}'.ko*')
 
 bootstrap() {
 	package_lists
 	grep -e ' bookworm ' -e ' bookworm-security ' "$cache/apt/sources.list" |
 		sed 's/,arm64//' >"$system/sources.list"
-	# Its initramfs is to have the guest's drivers, and not this machine's.
-	# shellcheck disable=SC2016 # for mmdebstrap's shell
 	step "installing Debian 12 for the guest (once; some minutes)" as_root mmdebstrap \
-		--variant=apt --include="${contents[*]}" \
-		--essential-hook='mkdir -p "$1/etc/tiny-initramfs" &&
-			printf "%s\n" AUTO_MODULES=no MICROCODE=no \
-			MODULES=virtio_pci,virtio_blk,crc32c_generic,ext4 \
-			>"$1/etc/tiny-initramfs/tiny-initramfs.conf"' \
+		--variant=apt --include="${contents[*]}" "${modules[@]}" \
 		bookworm "$system/root" "$system/sources.list"
 	as_root mke2fs -q -t ext4 -d "$system/root" "$system/disk" 4G
 	as_root cp -r "$system/root/boot" "$system"
@@ -52,7 +50,6 @@ boot() {
 
 need mmdebstrap e2fsprogs
 once "$system" bootstrap
-[[ ${1:-} != prepare ]] || exit 0
 find_qemu x86_64
 choose_accelerator
 "$top/tools/packaging/make-deb" >/dev/null
