@@ -55,6 +55,7 @@ struct row {
 	const char *lock;
 	unsigned int tasks;
 	bool is_peer;		/* of the last row before it that is none */
+	unsigned int hold, gap;	/* in turns of work */
 	double rate;
 	double ratio, ratio_min, ratio_max;
 	struct bench_result plain, timed;

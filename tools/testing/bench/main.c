@@ -114,7 +114,7 @@ static struct bench_shape shape_of(const struct row *row, unsigned int flags)
 }
 
 /* Adds the result to @sum, and returns the operations per second. */
-static double run_cell(const struct row *row, unsigned int flags, struct bench_result *sum)
+static double run_cell(struct row *row, unsigned int flags, struct bench_result *sum)
 {
 	struct bench_cell cell = { shape_of(row, flags) };
 	bool unfair = !strcmp(row->lock, UNFAIR);
@@ -134,6 +134,8 @@ static double run_cell(const struct row *row, unsigned int flags, struct bench_r
 		     !error ? "exclusion was violated" :
 		     error == ENOENT && !opt.memory ? "no such lock: try --list" : strerror(error));
 	bench_add_result(sum, &cell.result);
+	row->hold = cell.shape.hold;
+	row->gap = cell.shape.gap;
 	/* A lock that finished nothing in the run still gets a ratio. */
 	return (cell.result.ops ?: 1) * 1e9 * machine.ticks_per_ns / cell.shape.run_ticks;
 }

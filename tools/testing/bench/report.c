@@ -12,7 +12,7 @@
 
 enum {
 	SIDE, SHAPE, TASKS, LOCK, RATE, RATIO, RATIO_MIN, RATIO_MAX, TARGET, P90, P99, WORST, CPU,
-	WRITES, SPINNERS, COLUMNS
+	WRITES, SPINNERS, HOLD, GAP, COLUMNS
 };
 
 static const char *const titles[COLUMNS][2] = {
@@ -31,6 +31,8 @@ static const char *const titles[COLUMNS][2] = {
 	[CPU] = { "CPU/OP", "cpu_per_op_ns" },
 	[WRITES] = { "WRITES/OP", "line_writes_per_op" },
 	[SPINNERS] = { "SPINNERS", "most_spinners" },
+	[HOLD] = { NULL, "hold_turns" },
+	[GAP] = { NULL, "gap_turns" },
 };
 
 const char *side_name(enum side side)
@@ -110,6 +112,10 @@ static void fill(struct libscols_line *line, const struct row *row, bool json)
 	put_scaled(line, P99, json, wait_ns(&row->timed, 0.99), times);
 	put_scaled(line, WORST, json, row->timed.worst / machine.ticks_per_ns, times);
 	put_scaled(line, CPU, json, row->plain.cpu_ns / ops, times);
+	if (json) {
+		put(line, HOLD, "%u", row->hold);
+		put(line, GAP, "%u", row->gap);
+	}
 	if (row->plain.line_writes) {
 		put(line, WRITES, "%.2f", row->plain.line_writes / ops);
 		put(line, SPINNERS, "%llu", row->plain.spinners);
@@ -128,7 +134,7 @@ static void print(const struct row *rows, size_t n, FILE *out, bool json)
 	scols_table_set_stream(table, out);
 	scols_table_enable_json(table, json);
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	for (i = 0; i < (counted ? COLUMNS : WRITES); i++) {
+	for (i = 0; i < (json ? COLUMNS : counted ? HOLD : WRITES); i++) {
 		bool text = i == SIDE || i == SHAPE || i == LOCK;
 
 		scols_column_set_json_type(scols_table_new_column(table, titles[i][json], 0,
