@@ -27,12 +27,15 @@
 	};									\
 	kunit_test_suite(what##_suite)
 
+/* It polls ever less often: on a slow guest that would take the time that the actors need. */
 #define COMES_TRUE(condition) ({					\
-	unsigned long __end = jiffies + PATIENCE;			\
+	unsigned long __end = jiffies + PATIENCE, __us = 50;		\
 	bool __true;							\
 									\
-	while (!(__true = (condition)) && time_before(jiffies, __end))	\
-		usleep_range(50, 200);					\
+	while (!(__true = (condition)) && time_before(jiffies, __end)) {	\
+		usleep_range(__us, 2 * __us);				\
+		__us = min(2 * __us, 2000UL);				\
+	}								\
 	__true;								\
 })
 

@@ -22,6 +22,7 @@ static bool leave_from(struct kunit *test, int at, enum form how, long timeout)
 	int i, staying = 0;
 	bool complete;
 
+	stage_on_one_cpu(s);
 	for (i = 0; i < QUEUE; i++) {
 		if (i == at)
 			leaver = start_as(s, kind->wait, how, timeout);
