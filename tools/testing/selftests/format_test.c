@@ -38,6 +38,7 @@ TEST(bits)
 	EXPECT_EQ(0x8000000000000000, GOSYNC_DIED);
 	EXPECT_EQ(0x0000000000008000, GOSYNC_ONCE_DONE);
 	EXPECT_EQ(0xffffffff00000000, GOSYNC_SEMA_TOKENS);
+	EXPECT_EQ(0x0000000000000007, GOSYNC_WAITGROUP_ROUND);
 	EXPECT_EQ(0x00000000ffff8000, GOSYNC_WAITGROUP_CLAIMS);
 	EXPECT_EQ(0x7fffffff00000000, GOSYNC_WAITGROUP_COUNT);
 	EXPECT_EQ(0x0000000000008000, GOSYNC_RWMUTEX_HIDDEN);
@@ -60,6 +61,7 @@ TEST(arguments)
 	EXPECT_EQ(20, offsetof(struct gosync_enrol, flags));
 	EXPECT_EQ(0, offsetof(struct gosync_wait, addr));
 	EXPECT_EQ(8, offsetof(struct gosync_wait, lock));
+	EXPECT_EQ(8, offsetof(struct gosync_wait, round));
 	EXPECT_EQ(16, offsetof(struct gosync_wait, deadline_ns));
 	EXPECT_EQ(24, offsetof(struct gosync_wait, waited_ns));
 	EXPECT_EQ(32, offsetof(struct gosync_wait, flags));
@@ -135,7 +137,7 @@ TEST(what_is_written)
 	EXPECT_EQ(0x0000000500100000, WORD(&s->sema));
 	gosync_waitgroup_add(&s->wg, 3);
 	ASSERT_EQ(0, gosync_waitgroup_claim(&s->wg));
-	EXPECT_EQ(0x0000000300008000, WORD(&s->wg));
+	EXPECT_EQ(0x0000000300008001, WORD(&s->wg));
 	ASSERT_EQ(0, gosync_once_do(&s->once, succeed, NULL));
 	EXPECT_EQ(0x8000, WORD(&s->once));
 

@@ -203,6 +203,8 @@ static void spoil_values(struct trial *t)
 		REFUSE(t, EINVAL, a.wait.flags = 0, a.wait.deadline_ns = 1);
 		if (c->cmd != GOSYNC_IOC_COND_WAIT)
 			REFUSE(t, EINVAL, a.wait.lock = (uintptr_t)&t->s->m);
+		if (c->cmd == GOSYNC_IOC_WAITGROUP_WAIT)
+			REFUSE(t, EINVAL, a.wait.round = GOSYNC_WAITGROUP_ROUND + 2);
 		return;
 	}
 	if (c->min > INT_MIN)

@@ -25,7 +25,7 @@ TEST(counter_stays_in_range)
 	gosync_waitgroup_add(&s->wg, 1 - INT_MAX);
 	ASSERT_EQ(-EBUSY, try_wait(s));
 	ASSERT_EQ(0, raw_op(GOSYNC_IOC_WAITGROUP_DONE, &s->wg, 0, 0));
-	ASSERT_EQ(0, WORD(&s->wg));
+	ASSERT_EQ(0, WORD(&s->wg) & ~GOSYNC_WAITGROUP_ROUND);
 }
 
 static void *wait_in_thread(void *arg)
@@ -53,7 +53,21 @@ TEST(zero_ends_every_wait_though_reused_at_once)
 	gosync_waitgroup_add(&s->wg, 1);
 	ASSERT_EQ(ETIMEDOUT, gosync_waitgroup_wait_until(&s->wg, IN(MS)));
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 40));
-	ASSERT_EQ(GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT), WORD(&s->wg));
+	ASSERT_EQ(GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT), WORD(&s->wg) & ~GOSYNC_WAITGROUP_ROUND);
+}
+
+TEST(stopped_waiter_does_not_miss_a_zero)
+{
+	struct stage *s = new_stage();
+	pid_t pid;
+
+	gosync_waitgroup_add(&s->wg, 1);
+	pid = QUEUE(&s->wg, CHECK(!gosync_waitgroup_wait_until(&s->wg, IN(PATIENCE))));
+	stop_child(pid);
+	gosync_waitgroup_done(&s->wg);
+	gosync_waitgroup_add(&s->wg, 1);
+	kill(pid, SIGCONT);
+	ASSERT_EQ(0, reap(pid));
 }
 
 #define ROUNDS	scaled(200)
@@ -133,7 +147,7 @@ TEST(done_spends_only_its_own_claim)
 	ASSERT_EQ(0, reap(CHILD(CHECK(raw_op(GOSYNC_IOC_WAITGROUP_DONE, &s->wg, 0, 0) == -ERANGE))));
 	gosync_waitgroup_add(&s->wg, 1);
 	gosync_waitgroup_done(&s->wg);
-	ASSERT_EQ(GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT), WORD(&s->wg));
+	ASSERT_EQ(GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT), WORD(&s->wg) & ~GOSYNC_WAITGROUP_ROUND);
 }
 
 TEST(abandoned_claim_is_reported)

@@ -42,6 +42,12 @@ FIXTURE_TEARDOWN(waits)
 {
 }
 
+/* A WaitGroup has its round where the others have flags. */
+static uint64_t queue_bits(const struct kind *k)
+{
+	return GOSYNC_WAITERS | (k == &waitgroup_kind ? 0 : GOSYNC_WOKEN | GOSYNC_STARVING);
+}
+
 static int raw_until(const struct kind *k, void *object, uint64_t deadline)
 {
 	return raw_ioctl(k->cmd, &(struct gosync_wait){
@@ -76,7 +82,7 @@ TEST_F(waits, tries_and_deadlines)
 	ASSERT_EQ(-EBUSY, raw_wait(k->cmd, object, GOSYNC_WAIT_TRY));
 	if (k->until)
 		library_gives_up(k, object);
-	ASSERT_EQ(0, WORD(self->object) & (GOSYNC_WAITERS | GOSYNC_WOKEN | GOSYNC_STARVING));
+	ASSERT_EQ(0, WORD(self->object) & queue_bits(k));
 
 	/* What is free is taken, however late. */
 	k->unblock(object);
@@ -163,7 +169,7 @@ TEST_F(waits, kill_at_head_middle_and_tail)
 	ASSERT_EQ(2, WAITERS(self->object));
 	k->unblock(object);
 	ASSERT_EQ(2, reap_all());
-	ASSERT_EQ(0, WORD(self->object) & (GOSYNC_WAITERS | GOSYNC_STARVING | GOSYNC_DIED));
+	ASSERT_EQ(0, WORD(self->object) & (queue_bits(k) | GOSYNC_DIED));
 }
 
 /* A step recounts the queue that it finds, so a count of 2 shows that both found the same. */
