@@ -176,7 +176,7 @@ void expect_served_in_order(struct scene *s, const struct kind *kind, struct act
 		}
 		KUNIT_EXPECT_EQ(s->test, result_of(actors[i]), 0);
 	}
-	KUNIT_EXPECT_EQ(s->test, state_of(word_of(s, kind)) & ~GOSYNC_LOCKED, 0);
+	KUNIT_EXPECT_EQ(s->test, traces_of_waiters(s, kind), 0);
 }
 
 /* Count one, in a way that shows if another does so too. Some calls sleep, so that queues form. */

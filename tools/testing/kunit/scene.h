@@ -206,6 +206,13 @@ static inline u64 state_of(const struct gosync_word *word)
 	return bits_of(word) & (GOSYNC_LOCKED | GOSYNC_WOKEN | GOSYNC_STARVING | GOSYNC_WAITERS);
 }
 
+/* What waiters leave in a word: nothing, once they have gone. */
+static inline u64 traces_of_waiters(const struct scene *s, const struct kind *kind)
+{
+	return state_of(word_of(s, kind)) &
+	       ~(kind == &kinds[WAITGROUP] ? GOSYNC_WAITGROUP_ROUND : GOSYNC_LOCKED);
+}
+
 #define WAITING(n)	((n) * GOSYNC_ONE(GOSYNC_WAITERS))
 
 #endif

@@ -76,7 +76,7 @@ static void timeout_is_never_early(struct kunit *test)
 
 		KUNIT_EXPECT_EQ(test, kind->wait(&self), -ETIMEDOUT);
 		KUNIT_EXPECT_GE(test, ktime_get(), due);
-		KUNIT_EXPECT_EQ(test, state_of(word_of(self.scene, kind)) & ~GOSYNC_LOCKED, 0);
+		KUNIT_EXPECT_EQ(test, traces_of_waiters(self.scene, kind), 0);
 	}
 }
 

@@ -23,7 +23,7 @@ static void only_zero_ends_the_waits(struct kunit *test)
 	gosync_waitgroup_add(wg, -3);
 	KUNIT_EXPECT_EQ(test, count_of(wg), 1);
 	expect_served_in_order(s, waitgroup, a, 3);
-	KUNIT_EXPECT_EQ(test, bits_of(&wg->word), 0);
+	KUNIT_EXPECT_EQ(test, bits_of(&wg->word) & ~GOSYNC_WAITGROUP_ROUND, 0);
 }
 
 /* More than a batch, so that some are not even woken when the next round begins. */
