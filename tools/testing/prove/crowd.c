@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Ten thousand processes, each a member, sleep on one object after another. The
+ * Thousands of processes, each a member, sleep on one object after another. The
  * checks count wake-ups, which no load on the machine changes; times are only shown.
  */
+#include <error.h>
 #include <kselftest.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "util.h"
 
-#define CROWD		10000
-#define FEW		(CROWD / 10)
 #define DEATHS		20
 
 struct gate {
@@ -26,6 +25,8 @@ static struct {
 	int queued, locked;
 	int64_t recovered;
 } *shared;
+
+static int crowd;
 
 static long sleeps(void)
 {
@@ -128,13 +129,13 @@ static void gather(void)
 {
 	int64_t start = now_ns();
 
-	for (int i = 0; i < FEW; i++)
+	for (int i = 0; i < crowd / 10; i++)
 		CHILD(member(true));
-	open_gate(&shared->few, FEW);
-	for (int i = FEW; i < CROWD; i++)
+	open_gate(&shared->few, crowd / 10);
+	for (int i = crowd / 10; i < crowd; i++)
 		CHILD(member(false));
-	await_sleepers(&shared->all.arrived, CROWD);
-	ksft_print_msg("%d members, in %lld s\n", CROWD, (now_ns() - start) / SEC);
+	await_sleepers(&shared->all.arrived, crowd);
+	ksft_print_msg("%d members, in %lld s\n", crowd, (now_ns() - start) / SEC);
 }
 
 static bool all_exit(void)
@@ -143,13 +144,16 @@ static bool all_exit(void)
 
 	while (wait(&status) > 0)
 		n += !status;
-	return n == CROWD;
+	return n == crowd;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	int64_t alone, in_crowd;
 
+	crowd = argc == 2 ? atoi(argv[1]) : 0;
+	if (crowd < 100)
+		error(2, 0, "usage: crowd PROCESSES, of which there must be 100 or more");
 	ksft_print_header();
 	ksft_set_plan(5);
 	shared = shared_alloc(sizeof(*shared));
@@ -162,20 +166,20 @@ int main(void)
 	gather();
 	in_crowd = time_deaths();
 	ksft_print_msg("a death takes %lld us, and %lld us beside %d sleepers\n", alone / 1000LL,
-		       in_crowd / 1000LL, CROWD);
-	open_gate(&shared->all, CROWD);
-	ksft_test_result(shared->all.slept == CROWD, "%d members sleep on one WaitGroup\n", CROWD);
-	ksft_test_result(shared->all.wakeups < 2 * CROWD,
+		       in_crowd / 1000LL, crowd);
+	open_gate(&shared->all, crowd);
+	ksft_test_result(shared->all.slept == crowd, "%d members sleep on one WaitGroup\n", crowd);
+	ksft_test_result(shared->all.wakeups < 2 * crowd,
 			 "each wakes about once, though %d unrelated holders died\n", DEATHS);
 
-	await_sleepers(&shared->queued, CROWD);
+	await_sleepers(&shared->queued, crowd);
 	gosync_mutex_unlock(&shared->mutex);
-	await_sleepers(&shared->last.arrived, CROWD);
-	ksft_test_result(shared->locked == CROWD, "all queue for one mutex, and get it\n");
+	await_sleepers(&shared->last.arrived, crowd);
+	ksft_test_result(shared->locked == crowd, "all queue for one mutex, and get it\n");
 	ksft_test_result(gosync_rwmutex_trylock(&shared->rw) == EBUSY, "all hold one read lock\n");
 
 	gosync_waitgroup_done(&shared->last.wg);
-	ksft_test_result(!gosync_rwmutex_lock(&shared->rw) && LOAD(shared->last.passed) == CROWD &&
+	ksft_test_result(!gosync_rwmutex_lock(&shared->rw) && LOAD(shared->last.passed) == crowd &&
 			 all_exit(), "a writer gets in when all have died, and not before\n");
 	ksft_finished();
 }

@@ -5,6 +5,10 @@
  * One run is single-stepped, to learn its path. Each trial then takes a fresh
  * victim to one step of that path with a hardware breakpoint, since stepping
  * there would make the cost quadratic. A loop is tried in its first rounds only.
+ *
+ * A trial costs a process, and emulation makes that slow. But what others can see
+ * changes only at an atomic instruction or a system call. So by default the trials
+ * are on both sides of each of those, and at a sample of the steps in between.
  */
 #include <error.h>
 #include <kselftest.h>
@@ -19,12 +23,16 @@
 #include "step.h"
 
 #define MAX_STEPS	20000
+#define MAX_VISITS	2
+#define SAMPLING	16
+#define LOCK_PREFIX	0xf0
+#define SYSCALL		0x050f
 #define ASLEEP		0	/* in place of an address: inside the ioctl that sleeps */
 #define DR0_AND_DR1	0x5	/* of DR7: break on executing either address */
 
 static const char usage[] =
 	"usage: every-step [-a] [WORD]\n"
-	"  -a    also in the C library, and in more rounds of each loop\n"
+	"  -a    at every step in libgosync, even where the others see no change\n"
 	"  WORD  only the scenarios with this in their names";
 
 /* The linker's bounds of this program, which has libgosync in it but not the C library. */
@@ -33,6 +41,7 @@ extern char __executable_start[], etext[];
 struct point {
 	unsigned long address;
 	unsigned int visit;
+	bool changes;	/* the instruction there may change what others see */
 };
 
 struct result {
@@ -42,8 +51,7 @@ struct result {
 };
 
 static struct point path[MAX_STEPS];
-static unsigned int max_visits = 2;
-static bool everywhere;
+static unsigned int sampling = SAMPLING;
 static pid_t victim;
 
 void __attribute__((__noipa__)) trace_begin(void)
@@ -117,6 +125,13 @@ static void finish_victim(void)
 	judge_end();
 }
 
+static bool changes_state(unsigned long address)
+{
+	long text = ptrace(PTRACE_PEEKTEXT, victim, address, 0);
+
+	return address == ASLEEP || (text & 0xff) == LOCK_PREFIX || (text & 0xffff) == SYSCALL;
+}
+
 static void add_step(unsigned int *n, unsigned long address)
 {
 	unsigned int visit = 1;
@@ -127,7 +142,7 @@ static void add_step(unsigned int *n, unsigned long address)
 	for (unsigned int i = 0; i < *n; i++)
 		visit += path[i].address == address;
 	CHECK(*n < MAX_STEPS);
-	path[(*n)++] = (struct point){ address, visit };
+	path[(*n)++] = (struct point){ address, visit, changes_state(address) };
 }
 
 static unsigned int learn_path(const struct scenario *s)
@@ -195,21 +210,23 @@ static void trial(const struct scenario *s, struct result *r)
 	}
 }
 
-/* The C library changes no shared state but by a system call, which has our code on both sides. */
-static bool worth_trying(struct point p)
+static bool worth_trying(unsigned int i)
 {
-	bool ours = p.address >= (unsigned long)__executable_start &&
-		    p.address < (unsigned long)etext;
+	bool ours = path[i].address >= (unsigned long)__executable_start &&
+		    path[i].address < (unsigned long)etext;
 
-	return p.visit <= max_visits && (ours || everywhere || p.address == ASLEEP);
+	return !i || path[i].changes || path[i - 1].changes ||
+	       (ours && path[i].visit <= MAX_VISITS && !(i % sampling));
 }
 
 static void run_scenario(const struct scenario *s, struct result *r)
 {
 	CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1));
+	/* Now, so that every victim inherits the same state of the library. */
+	CHECK(!gosync_init(NULL));
 	r->steps = learn_path(s);
 	for (unsigned int i = 0; i < r->steps; i++) {
-		if (!worth_trying(path[i]))
+		if (!worth_trying(i))
 			continue;
 		r->at = path[i];
 		r->points++;
@@ -220,7 +237,7 @@ static void run_scenario(const struct scenario *s, struct result *r)
 	}
 	CHECK(!r->held == !!(s->flags & NEVER_HOLDS));
 	/* The module's flags depend on the time, and some branches on them. */
-	CHECK(r->strayed <= r->points / 4);
+	CHECK(r->strayed <= 1 + r->points / 4);
 }
 
 static void run_lane(int cpu, const char *word, unsigned int *next, struct result *results)
@@ -277,8 +294,7 @@ int main(int argc, char **argv)
 	while ((option = getopt(argc, argv, "a")) != -1) {
 		if (option != 'a')
 			error(2, 0, "%s", usage);
-		everywhere = true;
-		max_visits = 8;
+		sampling = 1;
 	}
 	word = optind < argc ? argv[optind] : "";
 

@@ -73,13 +73,13 @@ static uint64_t me(const struct actor *a, enum role role)
 	return AS(role, 1U << a->index);
 }
 
-static enum how pick_how(struct actor *a)
+static enum manner pick_how(struct actor *a)
 {
-	return pick(a, 2) ? FOREVER : pick(a, is_kthread(a) ? NR_HOWS : INTERRUPTIBLE);
+	return pick(a, 2) ? FOREVER : pick(a, is_kthread(a) ? NR_MANNERS : INTERRUPTIBLE);
 }
 
 /* Whether a call got what it asked for. If not, its error must be one that @how allows. */
-static bool succeeded(struct actor *a, int err, enum how how)
+static bool succeeded(struct actor *a, int err, enum manner how)
 {
 	bool interruptible = is_kthread(a) && (how >= INTERRUPTIBLE || a->type->scope == SHARED);
 
@@ -154,7 +154,7 @@ static void critical_section(struct actor *a, bool told)
 /* Only odd actors wait with no deadline, so that there is always somebody to signal. */
 static void use_cond(struct actor *a)
 {
-	enum how how = a->index % 2 ? pick_how(a) : TIMED;
+	enum manner how = a->index % 2 ? pick_how(a) : TIMED;
 	int err;
 
 	if (!pick(a, 16))
@@ -171,7 +171,7 @@ static void use_cond(struct actor *a)
 }
 
 /* Take the object, run @inside and release it. */
-static void hold(struct actor *a, enum how how, void (*inside)(struct actor *a, bool told))
+static void hold(struct actor *a, enum manner how, void (*inside)(struct actor *a, bool told))
 {
 	bool reads = a->type->primitive == RWMUTEX && a->type->role == SHARING;
 	int err;
@@ -217,7 +217,7 @@ static void run_errand(struct actor *a, bool told)
 /* Each errand that was under way before the wait must be over after it. */
 static void await_errands(struct actor *a)
 {
-	enum how how = pick_how(a);
+	enum manner how = pick_how(a);
 	unsigned int before[NR_ACTORS], doomed, i;
 	struct site *s = site_of(a);
 

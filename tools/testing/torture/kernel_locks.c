@@ -17,13 +17,13 @@ void nap(unsigned int us)
 	 how == KILLABLE ? -call##_killable(__VA_ARGS__) : (call(__VA_ARGS__), 0))
 
 #define DEFINE_TAKE(name, object, call, try)						\
-	static int name(struct site *s, enum how how, unsigned int us)			\
+	static int name(struct site *s, enum manner how, unsigned int us)		\
 	{										\
 		return how != TRY ? VARIANT(call, &s->object) : try(&s->object) ? 0 : EBUSY; \
 	}
 
 #define DEFINE_WAIT(name, call, ...)							\
-	static int name(struct site *s, enum how how, unsigned int us)			\
+	static int name(struct site *s, enum manner how, unsigned int us)		\
 	{										\
 		return VARIANT(call, __VA_ARGS__);					\
 	}
@@ -40,19 +40,19 @@ DEFINE_WAIT(wait_group, gosync_waitgroup_wait, &s->waitgroup)
 
 DEFINE_VOID(hand_token, gosync_sema_handoff(&s->sema))
 
-static int take_lifo(struct site *s, enum how how, unsigned int us)
+static int take_lifo(struct site *s, enum manner how, unsigned int us)
 {
 	gosync_sema_acquire_lifo(&s->sema);
 	return 0;
 }
 
-static int count(struct site *s, enum how how, unsigned int us)
+static int count(struct site *s, enum manner how, unsigned int us)
 {
 	gosync_waitgroup_add(&s->waitgroup, 1);
 	return 0;
 }
 
-static long timeout_of(enum how how, unsigned int us)
+static long timeout_of(enum manner how, unsigned int us)
 {
 	return how == TRY ? 0 : how == TIMED ? usecs_to_jiffies(us + 1) : MAX_SCHEDULE_TIMEOUT;
 }
@@ -68,7 +68,7 @@ static struct gosync_shared_sema *shared_sema(struct site *s)
 	return (struct gosync_shared_sema *)&s->sema;
 }
 
-static int take_shared(struct site *s, enum how how, unsigned int us)
+static int take_shared(struct site *s, enum manner how, unsigned int us)
 {
 	return -gosync_shared_mutex_lock(shared_mutex(s), timeout_of(how, us));
 }
@@ -83,7 +83,7 @@ static int repair_shared(struct site *s)
 	return -gosync_shared_mutex_consistent(shared_mutex(s));
 }
 
-static int take_shared_token(struct site *s, enum how how, unsigned int us)
+static int take_shared_token(struct site *s, enum manner how, unsigned int us)
 {
 	return -gosync_shared_sema_acquire(shared_sema(s), timeout_of(how, us));
 }

@@ -281,7 +281,7 @@ static void run(enum fault fault)
 		fail("a CPU did not come back");
 }
 
-static unsigned int number(const char *text)
+static unsigned int parse_uint(const char *text)
 {
 	char *end;
 	unsigned long n = strtoul(text, &end, 0);
@@ -310,13 +310,13 @@ int main(int argc, char **argv)
 
 	while ((option = getopt(argc, argv, "t:s:b:p:")) != -1) {
 		if (option == 't')
-			duration = number(optarg) * SEC;
+			duration = parse_uint(optarg) * SEC;
 		else if (option == 's')
-			seed = number(optarg);
+			seed = parse_uint(optarg);
 		else if (option == 'b')
 			fault = fault_named(optarg);
 		else if (option == 'p')
-			patience = number(optarg) * SEC;
+			patience = parse_uint(optarg) * SEC;
 		else
 			error(2, 0, "%s", usage);
 	}

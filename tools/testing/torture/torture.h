@@ -34,7 +34,7 @@
 
 enum primitive { MUTEX, RWMUTEX, SEMA, WAITGROUP, ONCE, NR_PRIMITIVES };
 enum scope { SHARED, KERNEL, NR_SCOPES };
-enum how { FOREVER, TRY, TIMED, INTERRUPTIBLE, KILLABLE, NR_HOWS };
+enum manner { FOREVER, TRY, TIMED, INTERRUPTIBLE, KILLABLE, NR_MANNERS };
 enum fault { NO_FAULT, PROCESS_BARGES, KTHREAD_BARGES, DEATH_HIDDEN, NEVER_UNLOCKED };
 
 /*
@@ -104,10 +104,10 @@ struct lock_type {
 	enum scope scope;
 	enum primitive primitive;
 	enum role role;
-	int (*take)(struct site *s, enum how how, unsigned int us);
+	int (*take)(struct site *s, enum manner how, unsigned int us);
 	int (*release)(struct site *s);
 	/* On the lock's Cond, or for the WaitGroup. */
-	int (*wait)(struct site *s, enum how how, unsigned int us);
+	int (*wait)(struct site *s, enum manner how, unsigned int us);
 	int (*repair)(struct site *s);
 };
 

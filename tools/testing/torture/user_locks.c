@@ -18,14 +18,14 @@ void nap(unsigned int us)
 })
 
 #define DEFINE_TAKE(name, object, forever, try, timed)			\
-	static int name(struct site *s, enum how how, unsigned int us)	\
+	static int name(struct site *s, enum manner how, unsigned int us) \
 	{								\
 		return how == TRY ? try(&s->object) :			\
 		       how == TIMED ? UNTIL(timed, us, &s->object) : forever(&s->object); \
 	}
 
 #define DEFINE_WAIT(name, call, ...)					\
-	static int name(struct site *s, enum how how, unsigned int us)	\
+	static int name(struct site *s, enum manner how, unsigned int us) \
 	{								\
 		return how == TIMED ? UNTIL(call, us, __VA_ARGS__) : call(__VA_ARGS__); \
 	}
@@ -49,7 +49,7 @@ DEFINE_WAIT(wait_group, gosync_waitgroup_wait, &s->waitgroup)
 DEFINE_VOID(repair_mutex, gosync_mutex_consistent(&s->mutex))
 DEFINE_VOID(repair_write, gosync_rwmutex_consistent(&s->rwmutex))
 
-static int claim(struct site *s, enum how how, unsigned int us)
+static int claim(struct site *s, enum manner how, unsigned int us)
 {
 	return gosync_waitgroup_claim(&s->waitgroup);
 }
