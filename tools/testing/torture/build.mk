@@ -14,10 +14,11 @@ $(GUEST)/bin/torture-broken: tools/testing/torture/broken.sh
 
 guest-files: $(GUEST)/bin/torture $(GUEST)/bin/torture-broken
 
-## make torture [SECONDS=60] [SEED=...] [K=debug]
+## make torture [SECONDS=60] [KILLS=...] [SEED=...] [K=debug]
 ##                           kill, stop and signal the users of every primitive
 .PHONY: torture
 torture: private seconds = $(or $(SECONDS),60)
 torture:
 	@scripts/guest -k $(if $(filter command line,$(origin K)),$(K),debug) -c 4 \
-		-t $$(($(seconds) + 300)) torture -t $(seconds) $(SEED:%=-s %)
+		-t $$(($(seconds) + $(or $(KILLS),0) + 300)) \
+		torture -t $(seconds) $(KILLS:%=-k %) $(SEED:%=-s %)

@@ -19,7 +19,8 @@
 #define HURRIED		(-20)
 
 static const char usage[] =
-	"usage: torture [-t SECONDS] [-s SEED] [-b FAULT] [-p SECONDS]\n"
+	"usage: torture [-t SECONDS] [-k KILLS] [-s SEED] [-b FAULT] [-p SECONDS]\n"
+	"  -k  go on past the time, if need be, until there have been that many kills\n"
 	"  -b  break a lock: process-barges, kthread-barges, death-hidden or never-unlocked\n"
 	"  -p  after how long an actor counts as stuck\n";
 
@@ -30,6 +31,7 @@ static const char *const fault_names[] = {
 static struct arena *arena;
 static pid_t processes[NR_PROCESSES], stopped;
 static uint64_t random_state;
+static unsigned int min_kills = 1;
 static int64_t duration = 60 * SEC, patience = 3 * PATIENCE;
 
 static struct counts {
@@ -209,7 +211,7 @@ static void torment(void)
 {
 	int64_t start = now_ns(), next_report = REPORT_PERIOD, elapsed = 0;
 
-	while (elapsed < duration && !GET(arena->failures)) {
+	while ((elapsed < duration || counts->kills < min_kills) && !GET(arena->failures)) {
 		int64_t next_audit = now_ns() + AUDIT_PERIOD;
 
 		while (now_ns() < next_audit && !GET(arena->failures)) {
@@ -219,7 +221,7 @@ static void torment(void)
 		if (!GET(arena->failures))
 			pause_and_audit();
 		elapsed = now_ns() - start;
-		if (elapsed >= next_report && elapsed < duration) {
+		if (elapsed >= next_report) {
 			print_blows(elapsed);
 			next_report += REPORT_PERIOD;
 		}
@@ -308,9 +310,11 @@ int main(int argc, char **argv)
 	bool all_used;
 	int option;
 
-	while ((option = getopt(argc, argv, "t:s:b:p:")) != -1) {
+	while ((option = getopt(argc, argv, "t:k:s:b:p:")) != -1) {
 		if (option == 't')
 			duration = parse_uint(optarg) * SEC;
+		else if (option == 'k')
+			min_kills = parse_uint(optarg);
 		else if (option == 's')
 			seed = parse_uint(optarg);
 		else if (option == 'b')
