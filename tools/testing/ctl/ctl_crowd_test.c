@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Listing queues that take many batches. */
+#include <linux/gosync_inspect.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "kselftest_harness.h"
+#include "output.h"
+
+#define STACK	(32 << 10)
+
+static struct gosync_sema sema;
+static int started;
+
+static void *stay(void *unused)
+{
+	ADD(started, 1);
+	gosync_sema_acquire(&sema);
+	return NULL;
+}
+
+static void *come_and_go(void *unused)
+{
+	for (;;) {
+		struct timespec soon = after_ns(MS);
+
+		CHECK(gosync_sema_acquire_until(&sema, &soon) == ETIMEDOUT);
+	}
+}
+
+/* One mapping for all the stacks is much quicker than one each. */
+static void start(int n, void *(*fn)(void *))
+{
+	size_t size = STACK > PTHREAD_STACK_MIN ? STACK : PTHREAD_STACK_MIN;
+	char *stacks = mmap(NULL, n * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	CHECK(stacks != MAP_FAILED && !pthread_attr_init(&attr));
+	while (n--) {
+		CHECK(!pthread_attr_setstack(&attr, stacks + n * size, size));
+		CHECK(!pthread_create(&thread, &attr, fn, NULL));
+	}
+}
+
+/* How many waiters the module reports with a number below @limit; *@next is above them all. */
+static int reported(uint64_t limit, uint64_t *next)
+{
+	static uint64_t buffer[1 << 18];
+	struct gosync_inspect args = { (uintptr_t)buffer, sizeof(buffer) };
+	const struct gosync_info *info;
+	int n = 0;
+
+	CHECK(!raw_ioctl(GOSYNC_IOC_LIST, &args));
+	for (size_t at = 0; at < args.size; at += info->size) {
+		info = (void *)buffer + at;
+		if (info->kind != GOSYNC_INFO_WAITER || info->pid != getpid())
+			continue;
+		n += info->id < limit;
+		if (next && info->id >= *next)
+			*next = info->id + 1;
+	}
+	return n;
+}
+
+FIXTURE(crowd) {};
+FIXTURE_SETUP(crowd) {}
+FIXTURE_TEARDOWN(crowd) {}
+
+TEST_F_TIMEOUT(crowd, ten_thousand, 600)
+{
+	int64_t begun, in_kernel;
+	int lines = 0;
+	char *output;
+
+	start(10000, stay);
+	ASSERT_TRUE(EVENTUALLY(LOAD(started) == 10000));
+	ASSERT_TRUE(EVENTUALLY(reported(UINT64_MAX, NULL) == 10000));
+	begun = now_ns();
+	ASSERT_EQ(10000, reported(UINT64_MAX, NULL));
+	in_kernel = now_ns() - begun;
+
+	begun = now_ns();
+	output = ctl("list -n");
+	TH_LOG("the ioctl took %lld ms, and gosyncctl %lld ms", in_kernel / MS, (now_ns() - begun) / MS);
+	for (; (output = strstr(output, " waits ")); output++)
+		lines++;
+	EXPECT_EQ(10000, lines);
+}
+
+/* Bookmarks keep being lost, and yet each walk ends, with those that have stayed. */
+TEST_F_TIMEOUT(crowd, in_flux, 300)
+{
+	uint64_t limit = 0;
+
+	start(100, stay);
+	ASSERT_TRUE(EVENTUALLY(reported(UINT64_MAX, &limit) == 100));
+	start(24, come_and_go);
+	for (int i = 0; i < 200; i++)
+		ASSERT_GE(reported(limit, NULL), 100);
+}
+
+TEST_HARNESS_MAIN
