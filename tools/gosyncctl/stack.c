@@ -4,6 +4,7 @@
  * the program's unwind tables, so frame pointers are not needed. Where it cannot
  * (a 32-bit program, another processor), the kernel's walk by frame pointers serves.
  */
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <linux/perf_event.h>
 #include <search.h>
@@ -153,6 +154,31 @@ const char *command_of(pid_t pid)
 	return process_of(pid)->command;
 }
 
+/* For inlined code, such as gosync.h's, the line that counts is that of the outermost call. */
+static void find_call(Dwfl_Module *module, uint64_t pc, const char **file, int *line)
+{
+	Dwarf_Die *unit, *inner = NULL, *scopes = NULL;
+	Dwarf_Word call_file, call_line;
+	Dwarf_Attribute attr;
+	Dwarf_Files *files;
+	Dwarf_Addr bias;
+	int i, n = 0;
+
+	unit = dwfl_module_addrdie(module, pc, &bias);
+	if (unit && !dwarf_getsrcfiles(unit, &files, NULL) &&
+	    dwarf_getscopes(unit, pc - bias, &inner) > 0)
+		n = dwarf_getscopes_die(inner, &scopes);
+	for (i = 0; i < n; i++) {
+		if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attr), &call_file) ||
+		    dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attr), &call_line))
+			continue;
+		*file = dwarf_filesrc(files, call_file, NULL, NULL);
+		*line = call_line;
+	}
+	free(inner);
+	free(scopes);
+}
+
 static uint64_t name_frame(Dwfl *dwfl, uint64_t pc)
 {
 	Dwfl_Module *module = dwfl_addrmodule(dwfl, pc);
@@ -167,6 +193,7 @@ static uint64_t name_frame(Dwfl *dwfl, uint64_t pc)
 	source = dwfl_module_getsrc(module, pc);
 	if (source)
 		file = dwfl_lineinfo(source, NULL, &line, NULL, NULL, NULL);
+	find_call(module, pc, &file, &line);
 	symbol = dwfl_module_addrname(module, pc);
 	if (symbol)
 		name = format("%.*s", (int)strcspn(symbol, "@"), symbol);
