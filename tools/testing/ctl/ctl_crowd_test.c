@@ -43,12 +43,13 @@ static void start(int n, void *(*fn)(void *))
 	}
 }
 
-/* How many waiters the module reports with a number below @limit; *@next is above them all. */
+/* How many different waiters with a number below @limit are reported; *@next is above them all. */
 static int reported(uint64_t limit, uint64_t *next)
 {
 	static uint64_t buffer[1 << 18];
 	struct gosync_inspect args = { (uintptr_t)buffer, sizeof(buffer) };
 	const struct gosync_info *info;
+	bool seen[1 << 14] = {};
 	int n = 0;
 
 	CHECK(!raw_ioctl(GOSYNC_IOC_LIST, &args));
@@ -56,7 +57,10 @@ static int reported(uint64_t limit, uint64_t *next)
 		info = (void *)buffer + at;
 		if (info->kind != GOSYNC_INFO_WAITER || info->pid != getpid())
 			continue;
-		n += info->id < limit;
+		if (info->id < limit) {
+			n += !seen[info->id % sizeof(seen)];
+			seen[info->id % sizeof(seen)] = true;
+		}
 		if (next && info->id >= *next)
 			*next = info->id + 1;
 	}
@@ -96,8 +100,8 @@ TEST_F_TIMEOUT(crowd, in_flux, 300)
 	start(100, stay);
 	ASSERT_TRUE(EVENTUALLY(reported(UINT64_MAX, &limit) == 100));
 	start(24, come_and_go);
-	for (int i = 0; i < 200; i++)
-		ASSERT_GE(reported(limit, NULL), 100);
+	for (int i = 0; i < 100; i++)
+		ASSERT_EQ(100, reported(limit, NULL));
 }
 
 TEST_HARNESS_MAIN
