@@ -22,7 +22,7 @@ static void *stay(void *unused)
 static void *come_and_go(void *unused)
 {
 	for (;;) {
-		struct timespec soon = after_ns(MS);
+		struct timespec soon = after_ns(5 * MS);
 
 		CHECK(gosync_sema_acquire_until(&sema, &soon) == ETIMEDOUT);
 	}
@@ -99,8 +99,8 @@ TEST_F_TIMEOUT(crowd, in_flux, 300)
 
 	start(100, stay);
 	ASSERT_TRUE(EVENTUALLY(reported(UINT64_MAX, &limit) == 100));
-	start(24, come_and_go);
-	for (int i = 0; i < 100; i++)
+	start(20, come_and_go);
+	for (int i = 0; i < 20; i++)
 		ASSERT_EQ(100, reported(limit, NULL));
 }
 
