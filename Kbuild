@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 subdir-ccflags-y := -I$(src)/gosync_mod -I$(src)/gosync_mod/include -I$(src)/uapi \
-		    -include $(src)/gosync_mod/compat.h
+		    -include $(src)/gosync_mod/compat.h -Wfatal-errors
 ccflags-y := -DGOSYNC_VERSION='"$(file < $(src)/VERSION)"'
 
 obj-m := gosync.o

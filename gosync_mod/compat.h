@@ -12,6 +12,10 @@
 #error "gosync needs Linux 6.1.84 or later"
 #endif
 
+#ifndef CONFIG_64BIT
+#error "gosync needs a 64-bit kernel"
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
 #define timer_destroy_on_stack	destroy_timer_on_stack
 #endif

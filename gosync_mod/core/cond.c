@@ -12,8 +12,8 @@
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
 
+#include "owner.h"
 #include "primitives.h"
-#include "step.h"
 
 /* A wait's result after a Signal. After a Broadcast it is 0. */
 #define SIGNALLED	1
@@ -35,19 +35,20 @@ static void cond_settle(struct gosync_step *s)
 /* Whether the caller's address still names the lock, after a sleep. */
 static int verify(struct gosync_ref *lock)
 {
-	int err = gosync_enter(lock, true);
-
-	if (!err)
-		gosync_exit(lock);
-	return err;
+	/* Memory that is out of reach between steps is looked up by each of them. */
+	return lock->word ? gosync_enter(lock, true) : 0;
 }
 
 /* Nobody need be waiting for the lock when its holder dies, so the head's tick looks. */
 static int cond_prepare(struct gosync_waiter *w)
 {
 	struct cond_waiter *cw = container_of(w, struct cond_waiter, waiter);
+	u64 state;
 
 	if (!cw->lock->ops || fatal_signal_pending(current))
+		return 0;
+	if (cw->lock->ops->unchanged(cw->lock, &state) &&
+	    (!(state & GOSYNC_LOCKED) || gosync_alive(cw->lock, gosync_owner(state))))
 		return 0;
 	return verify(cw->lock) ?: gosync_change(cw->lock_class, cw->lock, NULL, 0);
 }

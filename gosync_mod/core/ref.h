@@ -14,16 +14,19 @@ struct gosync_waiter;
  * struct gosync_ref_ops - what the core needs for an object that processes can write
  * @enter: make the object's words accessible for one step; may sleep. With @verify,
  *	fail if the caller's address has come to name other memory.
- * @exit: end that step
+ * @exit: end that step; there is nothing to end if the ref has its word between steps
+ * @unchanged: if a step would be dear, and the first word is as the last step left it and
+ *	nobody attended has died, say so and give the word; may sleep
  * @alive: whether member @id lives. Called under the bucket lock.
- * @attend: have @w kicked if member @id (unless 0) dies, and in a while anyway. Called
- *	under the bucket lock, for the first waiter of a queue.
+ * @attend: have @w kicked if member @id (unless 0) dies, and woken now and then.
+ *	Called under the bucket lock, for the first waiter of a queue.
  * @detach: undo every @attend of @w, which has left its queue
  * @make_spare: set the ref's spare to a record for the caller; may sleep
  */
 struct gosync_ref_ops {
 	int (*enter)(struct gosync_ref *ref, bool verify);
 	void (*exit)(struct gosync_ref *ref);
+	bool (*unchanged)(struct gosync_ref *ref, u64 *state);
 	bool (*alive)(u32 id);
 	void (*attend)(struct gosync_waiter *w, u32 id);
 	void (*detach)(struct gosync_waiter *w);

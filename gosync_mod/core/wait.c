@@ -142,15 +142,28 @@ void gosync_join(struct gosync_waiter *w)
 	gosync_exit(w->ref);
 }
 
+/* Whether @w has only been woken to look around, and sees nothing new. */
+static bool is_idle(struct gosync_waiter *w)
+{
+	u64 state;
+
+	return w->ref->ops && !w->ref->word && !w->again && !READ_ONCE(w->awake) &&
+	       !reason_to_leave(w, ktime_get()) && w->ref->ops->unchanged(w->ref, &state);
+}
+
 static void step_again(struct gosync_waiter *w)
 {
 	struct gosync_step s;
+	bool kicked = READ_ONCE(w->kicked);
 	int err;
 
-	/* Before we look at what a kick may be about. Pairs with B. */
-	smp_store_mb(w->kicked, false);
+	/* Before we look at what the kick is about. Pairs with B. */
+	if (kicked)
+		smp_store_mb(w->kicked, false);
 
 	err = w->class->prepare ? w->class->prepare(w) : 0;
+	if (!err && !kicked && is_idle(w))
+		return;
 	if (!err)
 		err = gosync_enter(w->ref, !fatal_signal_pending(current));
 	if (err) {

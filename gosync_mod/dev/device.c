@@ -14,10 +14,6 @@
 #include "dev.h"
 #include "shared/member.h"
 
-#ifndef CONFIG_64BIT
-#error "gosync needs a 64-bit kernel"
-#endif
-
 /* Here and not in mmap: a security module may take locks that rank above mmap_lock. */
 static int gosync_open(struct inode *inode, struct file *file)
 {

@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 
 #include "handle.h"
+#include "quota.h"
 #include "record.h"
 
 /*
@@ -9,6 +10,9 @@
  * that the notifier is late with, memory that has gone, a word overwritten.
  */
 #define TICK	(HZ / 10)
+
+/* For each so many of a user's waiters that tick, all of them tick that much more slowly. */
+#define TICKERS	256
 
 static struct gosync_handle *handle_of(struct gosync_ref *ref)
 {
@@ -42,23 +46,43 @@ static void handle_exit(struct gosync_ref *ref)
 	struct gosync_handle *h = handle_of(ref);
 
 	if (h->memory.file) {
+		h->last = __gosync_peek(ref->word);
 		ref->word = NULL;
 		gosync_memory_unlock_file(&h->memory);
 	}
 }
 
+/* A step dirties a disk file's page, which a task that only sleeps must not keep doing. */
+static bool handle_unchanged(struct gosync_ref *ref, u64 *state)
+{
+	struct gosync_handle *h = handle_of(ref);
+	u32 id = READ_ONCE(h->attended);
+
+	return h->memory.file && gosync_memory_read_file(&h->memory, state) && *state == h->last &&
+	       (!id || gosync_member_alive(id));
+}
+
+/* A tick that finds the waiter awake is lost, and the next makes up for it. */
 static void on_tick(struct timer_list *tick)
 {
-	gosync_kick(container_of(tick, struct gosync_handle, tick)->watch.waiter);
+	struct gosync_handle *h = container_of(tick, struct gosync_handle, tick);
+	int tickers = h->member ? gosync_quota_tickers(h->member->quota, !h->ticked) : 0;
+
+	h->ticked = true;
+	wake_up_process(h->watch.waiter->task);
+	mod_timer(tick, jiffies + TICK * (1 + tickers / TICKERS));
 }
 
 static void handle_attend(struct gosync_waiter *w, u32 id)
 {
 	struct gosync_handle *h = handle_of(w->ref);
 
-	h->watch.waiter = w;
-	if (!timer_pending(&h->tick))
+	if (!h->watch.waiter) {
+		h->watch.waiter = w;
+		h->ticked = false;
 		mod_timer(&h->tick, jiffies + TICK);
+	}
+	WRITE_ONCE(h->attended, id);
 	if (id && !gosync_watch(&h->watch, id))
 		gosync_kick(w);
 }
@@ -70,6 +94,8 @@ static void handle_detach(struct gosync_waiter *w)
 	if (!h->watch.waiter)
 		return;
 	timer_delete_sync(&h->tick);
+	if (h->ticked && h->member)
+		gosync_quota_tickers(h->member->quota, -1);
 	gosync_unwatch(&h->watch);
 	h->watch.waiter = NULL;
 }
@@ -88,6 +114,7 @@ static int handle_make_spare(struct gosync_ref *ref)
 static const struct gosync_ref_ops handle_ops = {
 	.enter = handle_enter,
 	.exit = handle_exit,
+	.unchanged = handle_unchanged,
 	.alive = gosync_member_alive,
 	.attend = handle_attend,
 	.detach = handle_detach,
@@ -102,6 +129,7 @@ static void init_handle(struct gosync_handle *h, struct gosync_member *member)
 		.ops = &handle_ops,
 	};
 	h->member = member;
+	h->attended = 0;
 	h->watch = (struct gosync_watch){};
 	timer_setup_on_stack(&h->tick, on_tick, 0);
 }

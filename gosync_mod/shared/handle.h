@@ -15,14 +15,20 @@
  * @member: on whose behalf; NULL for the kernel
  * @memory: unused for the kernel
  * @watch: its waiter is set while the core has asked us to attend it
- * @tick: kicks that waiter
+ * @attended: the member that this waiter waits for, or 0
+ * @tick: wakes this waiter
+ * @ticked: it has done so
+ * @last: in a disk file: the first word, as our last step left it
  */
 struct gosync_handle {
 	struct gosync_ref ref;
 	struct gosync_member *member;
 	struct gosync_memory memory;
 	struct gosync_watch watch;
+	u32 attended;
 	struct timer_list tick;
+	bool ticked;
+	u64 last;
 };
 
 int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,

@@ -127,6 +127,17 @@ int gosync_memory_verify(const struct gosync_memory *m)
 	return err;
 }
 
+/* Read a disk file's word without dirtying it. Fails if the address names another by now. */
+bool gosync_memory_read_file(const struct gosync_memory *m, u64 *word)
+{
+	struct gosync_memory now = { .addr = m->addr };
+
+	if (get_disk(&now))
+		return false;
+	fput(now.file);
+	return gosync_same_place(&now.place, &m->place) && !get_user(*word, (u64 __user *)m->addr);
+}
+
 /* Whether page @i is the one that the name says. Certain only while it is locked. */
 static bool is_named(const struct gosync_memory *m, int i)
 {

@@ -29,6 +29,7 @@ struct gosync_memory {
 int __must_check gosync_memory_get(struct gosync_memory *m, u64 addr, size_t size);
 void gosync_memory_put(struct gosync_memory *m);
 int __must_check gosync_memory_verify(const struct gosync_memory *m);
+bool gosync_memory_read_file(const struct gosync_memory *m, u64 *word);
 int __must_check gosync_memory_lock_file(struct gosync_memory *m);
 void gosync_memory_unlock_file(struct gosync_memory *m);
 int __must_check gosync_kernel_place(const void *addr, struct gosync_place *place);

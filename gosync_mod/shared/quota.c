@@ -15,6 +15,7 @@ struct gosync_quota {
 	struct hlist_node node;
 	kuid_t uid;
 	unsigned int used;
+	atomic_t tickers;
 };
 
 static DEFINE_HASHTABLE(quotas, 8);
@@ -71,4 +72,9 @@ void gosync_quota_put(struct gosync_quota *quota)
 		kfree(quota);
 	}
 	mutex_unlock(&quotas_lock);
+}
+
+int gosync_quota_tickers(struct gosync_quota *quota, int change)
+{
+	return atomic_add_return(change, &quota->tickers);
 }

@@ -9,4 +9,7 @@ struct gosync_quota;
 struct gosync_quota *gosync_quota_get(void);
 void gosync_quota_put(struct gosync_quota *quota);
 
+/* Change, and return, the number of the user's waiters that wake now and then. Any context. */
+int gosync_quota_tickers(struct gosync_quota *quota, int change);
+
 #endif

@@ -2,9 +2,11 @@
 /* Waits that are interrupted, made again, or find that the world has changed meanwhile. */
 #include <fcntl.h>
 #include <kselftest_harness.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "util.h"
@@ -106,6 +108,41 @@ TEST(child_that_is_done_at_once_is_no_death)
 		ASSERT_EQ(0, gosync_waitgroup_wait(wg));
 		ASSERT_EQ(0, reap(pid));
 	}
+}
+
+static void *take_token(void *sema)
+{
+	gosync_sema_acquire(sema);
+	return NULL;
+}
+
+static long sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* Ten wake-ups a second for each would be 7,680; the module keeps a user to 2,560. */
+TEST(sleepers_on_many_objects_tick_slowly)
+{
+	enum { OBJECTS = 768 };
+	struct gosync_sema *sema = shared_alloc(OBJECTS * sizeof(*sema));
+	int64_t start;
+	pthread_t thread;
+	long before;
+	int i;
+
+	for (i = 0; i < OBJECTS; i++)
+		ASSERT_EQ(0, pthread_create(&thread, NULL, take_token, &sema[i]));
+	for (i = 0; i < OBJECTS; i++)
+		ASSERT_TRUE(EVENTUALLY(WAITERS(&sema[i])));
+	sleep_ns(SEC / 2);
+	start = now_ns();
+	before = sleeps();
+	sleep_ns(SEC);
+	EXPECT_LT((sleeps() - before) * SEC / (now_ns() - start), 4000);
 }
 
 static int enrol_in_shared_memory(void *unused)

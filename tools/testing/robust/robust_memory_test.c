@@ -220,6 +220,22 @@ TEST(disk_page_is_evicted_under_a_sleeper)
 	ASSERT_EQ(0, outcome(waiter));
 }
 
+TEST(sleeper_does_not_write_to_a_disk_file)
+{
+	int fd = new_disk_file();
+	union object *lock = grow_and_map(fd, SIZE);
+	struct actor *waiter;
+	struct stat before, after;
+
+	bar(lock, MUTEX);
+	waiter = start_waiting_thread(lock, MUTEX);
+	ASSERT_TRUE(EVENTUALLY(!fsync(fd) && !futimens(fd, (struct timespec[2]){}) &&
+			       !fstat(fd, &before) && (sleep_ns(500 * MS), !fstat(fd, &after)) &&
+			       !before.st_mtime && !after.st_mtime));
+	unbar(lock, MUTEX);
+	ASSERT_EQ(0, outcome(waiter));
+}
+
 struct tally {
 	bool stop;
 	long total;
