@@ -39,7 +39,7 @@ help:
 ## make test                 lint, and every test that CI runs
 ## make test T=NAME [K=...]  the tests whose names contain NAME; scripts/test -l lists them
 ## make bench                compare gosync with its peers, in a guest
-## make shell [K=...]        a shell in a guest; K is 6.1, 6.12, rt, debug or uml
+## make shell [K=...]        a shell in a guest; K names a kernel of scripts/kernel
 ## make lint                 checkpatch, shellcheck, sparse and W=1
 ## make module [KDIR=...]    gosync.ko, for the running kernel or another
 ## make tools                the user side, in O (default: build)

@@ -16,6 +16,14 @@
 #error "gosync needs a 64-bit kernel"
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define hrtimer_setup_on_stack(timer, fn, clock, mode)		\
+	do {							\
+		hrtimer_init_on_stack(timer, clock, mode);	\
+		(timer)->function = fn;				\
+	} while (0)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
 #define timer_destroy_on_stack	destroy_timer_on_stack
 #endif

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The queue does the work of Go's tickets. A waiter joins it before releasing
- * the lock, Signal finishes the first waiter and Broadcast closes the queue, so
- * no later waiter can take an earlier signal, nor one that has left.
+ * the lock. Signal moves the first waiter to a closed queue and Broadcast closes
+ * the whole, so no later waiter can take an earlier signal, nor one that has left.
  *
- * After a Broadcast each waiter wakes the next once it has the lock again, so
- * the lock never sees more than one of them coming.
+ * Notified waiters wake one at a time. The one that is awake has the baton, and
+ * passes it on once it has the lock again. So the lock sees no herd, and when
+ * signals come faster than tasks wake, each that wakes finds much to do.
  */
 #include <gosync/cond.h>
 #include <linux/gosync.h>
@@ -22,6 +23,7 @@ struct cond_waiter {
 	struct gosync_waiter waiter;
 	const struct gosync_class *lock_class;
 	struct gosync_ref *lock;
+	struct gosync_entry baton;
 };
 
 static void cond_settle(struct gosync_step *s)
@@ -58,20 +60,56 @@ const struct gosync_class gosync_cond_class = {
 	.size = sizeof(struct gosync_cond),
 	.settle = cond_settle,
 	.prepare = cond_prepare,
-	.serial = true,
 };
 
 /* Parked at the lock, and finished by gosync_reap(). */
 static const struct gosync_class alarm_class = { .type = GOSYNC_Q_ALARM };
 
+static struct gosync_entry *batons(struct gosync_step *s)
+{
+	return gosync_queue_find(s->bucket, &s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN);
+}
+
+/* Wake @head, the first of a closed queue, unless a task on its way to the same lock will. */
+static void wake_in_turn(struct gosync_step *s, struct gosync_waiter *head)
+{
+	struct cond_waiter *cw = container_of(head, struct cond_waiter, waiter);
+	struct gosync_entry *baton = batons(s);
+
+	if (baton && gosync_same_place(&container_of(baton, struct cond_waiter, baton)->lock->place,
+				       &cw->lock->place))
+		return;
+	cw->baton.node.key = (struct gosync_key){ s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN };
+	gosync_queue_add(s->bucket, baton, &cw->baton, false);
+	gosync_finish(s, head, head->entry.queue.result);
+}
+
+static void pass_baton(struct cond_waiter *cw)
+{
+	struct gosync_entry *next;
+	struct gosync_step s;
+
+	if (!cw->baton.queued)
+		return;
+	gosync_step_begin(&s, &gosync_cond_class, cw->waiter.ref);
+	gosync_queue_remove(s.bucket, batons(&s), &cw->baton);
+	next = gosync_queue_find(s.bucket, &s.ref->place, GOSYNC_Q_COND, 0);
+	if (next && next->node.key.tag != GOSYNC_OPEN)
+		wake_in_turn(&s, gosync_waiter_of(next));
+	gosync_step_end(&s);
+}
+
 static int notify(struct gosync_step *s, long all)
 {
-	struct gosync_waiter *head = all ? NULL : gosync_head(s, GOSYNC_Q_COND);
+	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
 
+	if (!head)
+		return 0;
 	if (all)
-		gosync_finish_all(s, GOSYNC_Q_COND, 0);
-	else if (head)
-		gosync_finish(s, head, SIGNALLED);
+		gosync_queue_close(s->bucket, &head->entry, 0);
+	else
+		gosync_queue_close_first(s->bucket, &head->entry, SIGNALLED);
+	wake_in_turn(s, head);
 	return 0;
 }
 
@@ -135,6 +173,7 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	int result;
 
 	might_sleep();
+	terms->waited = 0;	/* the queue has to be in order of arrival */
 	gosync_waiter_init(&cw.waiter, &gosync_cond_class, cond, terms);
 	result = await(&cw, &released);
 
@@ -146,7 +185,7 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	else
 		*locked = verify(lock) ?: gosync_spin_and_wait(class, lock, &relock);
 
-	gosync_relay(&cw.waiter);
+	pass_baton(&cw);
 	if (cw.waiter.result == SIGNALLED &&
 	    ((*locked && *locked != -EOWNERDEAD) || fatal_signal_pending(current)))
 		forward(cond);

@@ -39,10 +39,10 @@ static ktime_t old_at(const struct gosync_waiter *w, unsigned int thresholds)
 ktime_t gosync_due(const struct gosync_waiter *head)
 {
 	const struct gosync_queue *q = &head->entry.queue;
+	unsigned int crowd = head->class->type == GOSYNC_Q_READER ? q->count : 0;
 
-	if (head->class->type == GOSYNC_Q_READER)
-		return old_at(head, 1 + q->count / GOSYNC_CROWD);
-	return max_t(ktime_t, old_at(head, 1), q->moved + GOSYNC_CALM_NS);
+	return max_t(ktime_t, old_at(head, 1 + crowd / GOSYNC_CROWD),
+		     q->moved + (s64)GOSYNC_CALM_NS * (1 + crowd / GOSYNC_CALM_CROWD));
 }
 
 /* Finish @w, for which the lock has just been taken. */
@@ -50,13 +50,83 @@ void gosync_serve(struct gosync_step *s, struct gosync_waiter *w, int result)
 {
 	struct gosync_entry *first = gosync_queue_of(s->bucket, &w->entry);
 	struct gosync_queue *q = &first->queue;
+	unsigned int episode = q->sleepy ? GOSYNC_SLEEPY_EPISODE : GOSYNC_EPISODE;
 
 	if (first == &w->entry) {
 		q->moved = s->now;
-		if (q->starving && (++q->handoffs >= GOSYNC_EPISODE || s->now < old_at(w, 1)))
+		if (q->starving && (++q->handoffs >= episode || s->now < old_at(w, 1)))
 			q->starving = false;
 	}
 	gosync_finish(s, w, result);
+}
+
+static void call_starvation(struct gosync_queue *q)
+{
+	if (!q->starving)
+		q->handoffs = 0;
+	q->starving = true;
+}
+
+/*
+ * A head that is woken on the releaser's own CPU may not run for a whole time
+ * slice, during which the releaser retakes the lock by the fast path. So a timer
+ * calls starvation in its stead, and the releaser has to sleep.
+ */
+static enum hrtimer_restart deputise(struct hrtimer *deputy)
+{
+	struct gosync_waiter *w = container_of(deputy, struct gosync_waiter, deputy);
+	struct gosync_step s;
+
+	gosync_step_begin(&s, w->class, w->ref);
+	if (w->awake && gosync_head(&s, w->class->type) == w) {
+		gosync_step_freeze(&s);
+		call_starvation(&w->entry.queue);
+		w->class->settle(&s);
+	}
+	gosync_step_end(&s);
+	return HRTIMER_NORESTART;
+}
+
+/* Before @w joins. A timer cannot reach a word that takes a sleep to reach. */
+void gosync_deputy_begin(struct gosync_waiter *w)
+{
+	if (w->class->spins && w->ref->word && w->terms->deadline != GOSYNC_TRY)
+		hrtimer_setup_on_stack(&w->deputy, deputise, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+}
+
+void gosync_deputy_end(struct gosync_waiter *w)
+{
+	if (!w->deputy.base)
+		return;
+	hrtimer_cancel(&w->deputy);
+	destroy_hrtimer_on_stack(&w->deputy);
+}
+
+/* Timers are dear, so there is none for a head that is merely woken on another CPU. */
+static void appoint_deputy(struct gosync_step *s, struct gosync_waiter *head)
+{
+	/* A task that queues behind an awake head may have lost the lock to the head's CPU. */
+	bool at_risk = s->self && s->self->entry.queued ? s->self != head :
+							  task_cpu(head->task) == smp_processor_id();
+
+	if (at_risk && head->deputy.base && head->due != KTIME_MAX &&
+	    !hrtimer_is_queued(&head->deputy))
+		hrtimer_start(&head->deputy, max(head->due, s->now) + GOSYNC_SPIN_NS,
+			      HRTIMER_MODE_ABS);
+}
+
+/* A task that slept between two releases in a row probably did so with the lock. */
+static void note_release(struct gosync_step *s, struct gosync_queue *q)
+{
+	u16 turn = GOSYNC_GET(GOSYNC_TURN, s->state);
+
+	if (turn != q->turn + 1)
+		q->sleepy = false;
+	else if (q->releaser == current->pid)
+		q->sleepy = q->sleeps != (u16)current->nvcsw;
+	q->turn = turn;
+	q->releaser = current->pid;
+	q->sleeps = current->nvcsw;
 }
 
 /* See to the first waiter, after all that can be served have been. */
@@ -66,16 +136,18 @@ void gosync_tend(struct gosync_step *s, struct gosync_waiter *head, bool availab
 	ktime_t due = gosync_due(head);
 
 	WRITE_ONCE(head->due, due);
+	WRITE_ONCE(head->in_vain, q->sleepy);
 	if (head == s->self && head->polite && !q->starving) {
 		WRITE_ONCE(head->awake, true);
 	} else if (available && !head->awake) {
 		WRITE_ONCE(head->awake, true);
 		if (head != s->self)
 			gosync_step_kick(s, head);
-	} else if (!available && !q->starving && s->now >= due) {
-		q->starving = true;
-		q->handoffs = 0;
+	} else if (!available && s->now >= due) {
+		call_starvation(q);
 	}
+	if (head->awake && !q->starving)
+		appoint_deputy(s, head);
 }
 
 void gosync_set_lock_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving)
@@ -110,6 +182,8 @@ void gosync_contest(struct gosync_step *s, bool (*available)(u64 state),
 		head = gosync_head(s, type);
 	}
 
+	if (head && s->released)
+		note_release(s, &head->entry.queue);
 	if (head)
 		gosync_tend(s, head, available(s->state));
 	gosync_set_lock_flags(s, gosync_count(head), head && head->awake, gosync_starving(head));

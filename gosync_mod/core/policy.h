@@ -13,7 +13,9 @@
  * In a long queue every first waiter is old, and the lock would run at the pace
  * of wake-ups for ever. So an episode also ends after GOSYNC_EPISODE handoffs,
  * and the next starts only once the queue has stood still for GOSYNC_CALM_NS.
- * The queue thus moves at least once in that time plus one hold.
+ * The queue thus moves at least once in that time plus one hold. Where holders
+ * sleep, a wake-up costs little beside a hold: episodes are longer, and the first
+ * waiter does not spin.
  */
 #ifndef GOSYNC_CORE_POLICY_H
 #define GOSYNC_CORE_POLICY_H
@@ -23,18 +25,25 @@
 #include "step.h"
 
 #define GOSYNC_EPISODE		2
-#define GOSYNC_CALM_NS		(250 * NSEC_PER_USEC)
+#define GOSYNC_SLEEPY_EPISODE	16
+#define GOSYNC_CALM_NS		NSEC_PER_MSEC
 
 /* How long the first waiter leaves a hot lock alone, and how long it spins for a grant. */
 #define GOSYNC_NAP_NS		(250 * NSEC_PER_USEC)
 #define GOSYNC_LINGER_NS	(10 * NSEC_PER_USEC)
 
-/* Readers that are let in together all need a CPU, so a crowd waits longer for that. */
+/*
+ * Readers that are let in together all need a CPU. So for each so many in their
+ * queue, they wait one more starvation_us for that, and one more GOSYNC_CALM_NS.
+ */
 #define GOSYNC_CROWD		32
+#define GOSYNC_CALM_CROWD	4
 
 extern unsigned int gosync_pause_ns;
 
 void gosync_policy_init(void);
+void gosync_deputy_begin(struct gosync_waiter *w);
+void gosync_deputy_end(struct gosync_waiter *w);
 ktime_t gosync_due(const struct gosync_waiter *head);
 void gosync_serve(struct gosync_step *s, struct gosync_waiter *w, int result);
 void gosync_tend(struct gosync_step *s, struct gosync_waiter *head, bool available);

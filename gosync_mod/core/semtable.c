@@ -96,3 +96,12 @@ struct gosync_entry *gosync_queue_remove(struct gosync_bucket *b, struct gosync_
 	list_del(&e->ring);
 	return first;
 }
+
+/* Make @first a closed queue of its own. Nobody may have joined the open one at its head. */
+void gosync_queue_close_first(struct gosync_bucket *b, struct gosync_entry *first, int result)
+{
+	gosync_queue_remove(b, first, first);
+	first->node.key.tag = first->seq;
+	gosync_queue_add(b, NULL, first, false);
+	first->queue.result = result;
+}

@@ -36,6 +36,7 @@ enum gosync_queue_type {
 	GOSYNC_Q_WAITGROUP,
 	GOSYNC_Q_ONCE,
 	GOSYNC_Q_ALARM,		/* Cond waiters, at the place of their lock */
+	GOSYNC_Q_BATON,		/* Cond waiters that are on their way to their lock */
 	GOSYNC_Q_READ_HOLD,	/* records, tagged with a member's id */
 	GOSYNC_Q_CLAIM,		/* likewise */
 };
@@ -46,6 +47,10 @@ enum gosync_queue_type {
  * @starving: the next release goes to the first waiter
  * @handoffs: in this episode of starvation
  * @result: of a closed queue: what its waits return
+ * @sleepy: holders seem to sleep, so spinning is of no use
+ * @turn: the word's, at the last release that was a step
+ * @sleeps: how often @releaser had slept by then
+ * @releaser: who took that step
  * @moved: when a first waiter last got what it waited for
  * @admitted: readers with a lower sequence number go before any writer
  * @delay: waiting, summed over the waiters, not yet charged to a release
@@ -56,6 +61,10 @@ struct gosync_queue {
 	bool starving;
 	u8 handoffs;
 	s16 result;
+	bool sleepy;
+	u16 turn;
+	u16 sleeps;
+	pid_t releaser;
 	s64 moved;
 	u64 admitted;
 	s64 delay;
@@ -90,6 +99,8 @@ void gosync_queue_add(struct gosync_bucket *b, struct gosync_entry *first, struc
 		      bool at_head);
 struct gosync_entry *gosync_queue_remove(struct gosync_bucket *b, struct gosync_entry *first,
 					 struct gosync_entry *e);
+
+void gosync_queue_close_first(struct gosync_bucket *b, struct gosync_entry *first, int result);
 
 /* O(1): the open queue is the last of its place and type, and stays so. */
 static inline void gosync_queue_close(struct gosync_bucket *b, struct gosync_entry *first,

@@ -85,12 +85,16 @@ void gosync_step_end(struct gosync_step *s)
 		if (task)
 			wake_later(s, task);
 	}
-	raw_spin_unlock_irqrestore(&s->bucket->lock, s->irq_flags);
+	preempt_disable();
+	raw_spin_unlock(&s->bucket->lock);
 
-	for (i = 0; i < s->nr_wake; i++) {
+	/* No task that we wake preempts us before the others are woken too. */
+	for (i = 0; i < s->nr_wake; i++)
 		wake_up_process(s->wake[i]);
+	local_irq_restore(s->irq_flags);
+	preempt_enable();
+	for (i = 0; i < s->nr_wake; i++)
 		put_task_struct(s->wake[i]);
-	}
 }
 
 /* Have @w take a step of its own. */
@@ -143,16 +147,16 @@ struct gosync_waiter *gosync_finish(struct gosync_step *s, struct gosync_waiter 
 }
 
 /*
- * Wake some of the closed queue that starts with @head. Each of those relays to
+ * Wake some of the closed queue that starts with @head. Two of those relay to
  * as many again, so no context, not even an interrupt, wakes more than a batch.
  */
 void gosync_finish_batch(struct gosync_step *s, struct gosync_waiter *head)
 {
-	unsigned int n = head->class->serial ? 1 : GOSYNC_BATCH;
-	bool more = gosync_count(head) > n;
+	bool more = gosync_count(head) > GOSYNC_BATCH;
+	unsigned int n;
 
-	while (head && n--) {
-		head->relay = more ? head->entry.node.key.tag : 0;
+	for (n = 0; head && n < GOSYNC_BATCH; n++) {
+		head->relay = more && n < 2 ? head->entry.node.key.tag : 0;
 		head = gosync_finish(s, head, head->entry.queue.result);
 	}
 }

@@ -128,6 +128,7 @@ void gosync_join(struct gosync_waiter *w)
 {
 	struct gosync_step s;
 
+	gosync_deputy_begin(w);
 	w->result = gosync_enter(w->ref, false);
 	if (w->result) {
 		w->done = true;
@@ -241,11 +242,11 @@ int __sched gosync_sleep(struct gosync_waiter *w)
 
 	while (!gosync_is_done(w)) {
 		if (!w->again && !READ_ONCE(w->awake)) {
-			if (w->first)
+			if (w->first && !READ_ONCE(w->in_vain))
 				linger(w);
 			doze(w, w->terms->deadline, current->timer_slack_ns);
 		}
-		if (!w->again && READ_ONCE(w->awake))
+		if (!w->again && READ_ONCE(w->awake) && !READ_ONCE(w->in_vain))
 			compete(w);
 		if (!gosync_is_done(w))
 			step_again(w);
@@ -253,6 +254,7 @@ int __sched gosync_sleep(struct gosync_waiter *w)
 			cond_resched();
 	}
 
+	gosync_deputy_end(w);
 	if (w->ref->ops)
 		w->ref->ops->detach(w);
 	if (waits && trace_gosync_wait_end_enabled())

@@ -4,7 +4,7 @@
 #define GOSYNC_CORE_WAITER_H
 
 #include <linux/gosync_spin.h>
-#include <linux/ktime.h>
+#include <linux/hrtimer.h>
 #include <linux/sched.h>
 
 #include "ref.h"
@@ -21,8 +21,6 @@ struct gosync_step;
  * @peer: optional: the other class that waits on the same object
  * @spins: a woken waiter spins for what @want names
  * @want: see @spins
- * @serial: of waiters that are released together, each wakes just the next, and
- *	chooses when by calling gosync_relay()
  */
 struct gosync_class {
 	enum gosync_queue_type type;
@@ -33,7 +31,6 @@ struct gosync_class {
 	const struct gosync_class *peer;
 	bool spins;
 	enum gosync_want want;
-	bool serial;
 };
 
 /* Deadlines that mean "do not wait" and "wait for ever". */
@@ -66,6 +63,7 @@ struct gosync_terms {
  * @terms: and how
  * @task: who waits
  * @alarm: optional: another of the task's waiters, whose end ends this wait too
+ * @deputy: calls starvation for it, if it is woken and gets no CPU
  * @since: when the wait began
  * @due: while @awake: when it may call starvation
  * @relay: if not 0, the tag of a closed queue from which it is to wake more
@@ -73,6 +71,7 @@ struct gosync_terms {
  * @awake: it competes for the lock, and will take a step without being woken
  * @polite: in this step, and the nap after it, it leaves the lock to the task that keeps
  *	retaking it
+ * @in_vain: it should not spin
  * @first: it was at the head of its queue after its last step
  * @again: it needs the class's prepare, and then another step
  * @kicked: it is to take a step
@@ -87,12 +86,14 @@ struct gosync_waiter {
 	struct gosync_terms *terms;
 	struct task_struct *task;
 	const struct gosync_waiter *alarm;
+	struct hrtimer deputy;
 	ktime_t since;
 	ktime_t due;
 	u64 relay;
 	int result;
 	bool awake;
 	bool polite;
+	bool in_vain;
 	bool first;
 	bool again;
 	bool kicked;

@@ -278,6 +278,7 @@ int GOSYNC_MUST_CHECK gosync_cond_wait_write_until(struct gosync_cond *cond,
  * gosync_cond_signal() - end the oldest wait, if there is one
  * @cond: the Cond
  *
+ * Notified waiters wake one at a time, each when the last has the lock again.
  * Call it before unlocking: then, should the process die first, the waiters
  * wake all the same.
  */
@@ -287,8 +288,7 @@ void gosync_cond_signal(struct gosync_cond *cond);
  * gosync_cond_broadcast() - end every wait so far
  * @cond: the Cond
  *
- * Each waiter wakes when the one before it has the lock again. @cond may be
- * freed as soon as this returns.
+ * @cond may be freed as soon as this returns.
  */
 void gosync_cond_broadcast(struct gosync_cond *cond);
 

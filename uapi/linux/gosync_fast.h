@@ -25,7 +25,12 @@
 
 #define GOSYNC_FAST			static __always_inline
 #define __gosync_peek(w)		READ_ONCE((w)->bits)
+#ifdef CONFIG_UML_X86
+/* Every load of x86's is an acquire, but User-Mode Linux puts a fence behind it. */
+#define __gosync_load(w)		({ u64 v_ = READ_ONCE((w)->bits); barrier(); v_; })
+#else
 #define __gosync_load(w)		smp_load_acquire(&(w)->bits) /* pairs with cas, thaw */
+#endif
 #define __gosync_cas(w, old, next)	try_cmpxchg(&(w)->bits, old, next)
 #define __gosync_relax()		cpu_relax()
 #else
