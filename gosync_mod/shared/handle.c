@@ -147,16 +147,13 @@ int gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u6
 	return 0;
 }
 
-int gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word)
+void gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word,
+			       const struct gosync_place *place)
 {
-	int err = gosync_kernel_place(word, &h->memory.place);
-
-	if (err)
-		return err;
+	h->memory.place = *place;
 	h->memory.file = NULL;
 	init_handle(h, NULL);
 	h->ref.word = word;
-	return 0;
 }
 
 void gosync_handle_close(struct gosync_handle *h)

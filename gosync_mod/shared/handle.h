@@ -33,7 +33,8 @@ struct gosync_handle {
 
 int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,
 				    size_t size);
-int __must_check gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word);
+void gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word,
+			       const struct gosync_place *place);
 void gosync_handle_close(struct gosync_handle *h);
 
 #endif

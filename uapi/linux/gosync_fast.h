@@ -73,6 +73,16 @@ GOSYNC_FAST int __gosync_must_wake(unsigned long long v)
 	       (!(v & GOSYNC_WOKEN) && (v & GOSYNC_WAITERS));
 }
 
+GOSYNC_FAST int __gosync_may_unlock(unsigned long long v, unsigned int id)
+{
+	return v >> 32 == id && (v & GOSYNC_LOCKED) && !__gosync_must_wake(v);
+}
+
+GOSYNC_FAST int __gosync_may_acquire(unsigned long long v)
+{
+	return (v & GOSYNC_SEMA_TOKENS) && !(v & (GOSYNC_STARVING | GOSYNC_BUSY));
+}
+
 GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
 {
 	unsigned long long v = __gosync_peek(w);
@@ -89,7 +99,7 @@ GOSYNC_FAST int __gosync_fast_unlock(struct gosync_word *w, unsigned int id)
 	unsigned long long v = __gosync_peek(w);
 
 	do {
-		if (__gosync_rare(v >> 32 != id || !(v & GOSYNC_LOCKED) || __gosync_must_wake(v)))
+		if (__gosync_rare(!__gosync_may_unlock(v, id)))
 			return 0;
 	} while (__gosync_rare(!__gosync_cas(w, &v, __gosync_released(v))));
 	return 1;
@@ -109,7 +119,7 @@ GOSYNC_FAST int __gosync_fast_acquire(struct gosync_word *w)
 	unsigned long long v = __gosync_peek(w);
 
 	do {
-		if (!(v & GOSYNC_SEMA_TOKENS) || (v & (GOSYNC_STARVING | GOSYNC_BUSY)))
+		if (!__gosync_may_acquire(v))
 			return 0;
 	} while (!__gosync_cas(w, &v, v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS)));
 	return 1;
