@@ -51,10 +51,17 @@ void gosync_contest(struct gosync_step *s, bool (*available)(u64 state),
 		    int (*take)(struct gosync_step *s, const struct gosync_waiter *w));
 void gosync_set_lock_flags(struct gosync_step *s, unsigned int waiters, bool woken, bool starving);
 
-/* Whether the task that takes the step is waiting for @type, and wants it now. */
+/*
+ * Whether the task that takes the step is waiting for @type, and competes now. A
+ * newcomer may overtake the queue; a waiter that has woken by chance may not.
+ */
 static inline bool gosync_self_wants(const struct gosync_step *s, enum gosync_queue_type type)
 {
-	return s->self && s->self->entry.queued && s->self->class->type == type && !s->self->polite;
+	const struct gosync_waiter *w = s->self;
+
+	return w && w->entry.queued && w->class->type == type && !w->polite &&
+	       (s->joining || type == GOSYNC_Q_READER ||
+		gosync_queue_of(s->bucket, &w->entry) == &w->entry);
 }
 
 /* A waiter with a signal is on its way out, perhaps to stop or die, and is given nothing. */

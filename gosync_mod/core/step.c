@@ -34,6 +34,7 @@ void gosync_step_begin(struct gosync_step *s, const struct gosync_class *class,
 	s->now = ktime_get();
 	s->self = NULL;
 	s->handoffs = 0;
+	s->joining = false;
 	s->released = false;
 	s->frozen = false;
 	s->nr_wake = 0;

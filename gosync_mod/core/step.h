@@ -16,6 +16,7 @@
  * @state: the object's first word, which is written back when the step ends
  * @now: when the step began
  * @self: the task's own waiter, if it has one in the queue
+ * @joining: this is its first step
  * @handoffs: waiters to be served whether or not they starve
  * @released: the step gives something up that others may wait for
  * @frozen: @state is valid
@@ -32,6 +33,7 @@ struct gosync_step {
 	ktime_t now;
 	struct gosync_waiter *self;
 	unsigned int handoffs;
+	bool joining;
 	bool released;
 	bool frozen;
 	unsigned long irq_flags;

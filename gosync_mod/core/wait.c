@@ -71,17 +71,17 @@ static bool take_result(struct gosync_step *s, struct gosync_waiter *w)
 	return true;
 }
 
-static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w, bool joining)
+static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w)
 {
 	int reason = reason_to_leave(w, s->now);
 
 	gosync_step_freeze(s);
 	WRITE_ONCE(w->awake, false);
 	w->again = false;
-	w->polite = joining && w->terms->hot && !reason;
+	w->polite = s->joining && w->terms->hot && !reason;
 
 	/* A signal may be a stop, and a waiter that stops should take nothing with it. */
-	if (joining || reason != -EINTR)
+	if (s->joining || reason != -EINTR)
 		w->class->settle(s);
 	if (!w->entry.queued || take_result(s, w))
 		return;
@@ -137,8 +137,9 @@ void gosync_join(struct gosync_waiter *w)
 	gosync_step_begin(&s, w->class, w->ref);
 	w->since = s.now - w->terms->waited;
 	s.self = w;
+	s.joining = true;
 	gosync_enqueue(&s, w);
-	settle_or_leave(&s, w, true);
+	settle_or_leave(&s, w);
 	gosync_step_end(&s);
 	gosync_exit(w->ref);
 }
@@ -174,7 +175,7 @@ static void step_again(struct gosync_waiter *w)
 	gosync_step_begin(&s, w->class, w->ref);
 	s.self = w;
 	if (!take_result(&s, w))
-		settle_or_leave(&s, w, false);
+		settle_or_leave(&s, w);
 	gosync_step_end(&s);
 	gosync_exit(w->ref);
 }

@@ -97,6 +97,27 @@ static void other_signals_and_stray_wakeups_end_no_wait(struct kunit *test)
 	expect_served_in_order(s, kind, a, ARRAY_SIZE(a));
 }
 
+static void stray_wakeup_overtakes_nobody(struct kunit *test)
+{
+	const struct kind *kind = test->param_value;
+	struct scene *s = closed_scene(test, kind);
+	struct actor *first, *second;
+
+	set_starvation_us(test, 0);
+	stage_on_one_cpu(s);
+	first = enqueue(s, kind, PLAIN);
+	second = enqueue(s, kind, PLAIN);
+	sched_set_fifo(second->task);
+	preempt_disable();
+	kind->open(s->o);
+	wake_up_process(second->task);
+	preempt_enable();
+	EVENTUALLY(test, is_done(first) || is_done(second));
+	KUNIT_EXPECT_TRUE(test, kind->together || !is_done(second));
+	if (!kind->together)
+		kind->open(s->o);
+}
+
 static void waiter_killed_as_it_is_woken_passes_that_on(struct kunit *test)
 {
 	const struct kind *kind = test->param_value;
@@ -209,6 +230,7 @@ static struct kunit_case wait_cases[] = {
 	CASE_FOR(leaves_head_middle_and_tail_by_kill, kind),
 	CASE_FOR(timeout_is_never_early, kind),
 	CASE_FOR(other_signals_and_stray_wakeups_end_no_wait, kind),
+	CASE_FOR(stray_wakeup_overtakes_nobody, kind),
 	CASE_FOR(waiter_killed_as_it_is_woken_passes_that_on, kind),
 	CASE_FOR(release_is_not_lost_to_a_timeout, kind),
 	CASE_FOR(interrupt_handler_ends_a_wait, kind),
