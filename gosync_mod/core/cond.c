@@ -19,11 +19,16 @@
 /* A wait's result after a Signal. After a Broadcast it is 0. */
 #define SIGNALLED	1
 
+/* After this long the task with the baton may be short of a CPU, and holds up no new signal. */
+#define BATON_NS	NSEC_PER_MSEC
+
 struct cond_waiter {
 	struct gosync_waiter waiter;
 	const struct gosync_class *lock_class;
 	struct gosync_ref *lock;
 	struct gosync_entry baton;
+	ktime_t woken;
+	bool eager;
 };
 
 static void cond_settle(struct gosync_step *s)
@@ -45,11 +50,11 @@ static int verify(struct gosync_ref *lock)
 static int cond_prepare(struct gosync_waiter *w)
 {
 	struct cond_waiter *cw = container_of(w, struct cond_waiter, waiter);
-	u64 state;
+	u64 state = cw->lock->last;
 
 	if (!cw->lock->ops || fatal_signal_pending(current))
 		return 0;
-	if (cw->lock->ops->unchanged(cw->lock, &state) &&
+	if (cw->lock->ops->unchanged(cw->lock) &&
 	    (!(state & GOSYNC_LOCKED) || gosync_alive(cw->lock, gosync_owner(state))))
 		return 0;
 	return verify(cw->lock) ?: gosync_change(cw->lock_class, cw->lock, NULL, 0);
@@ -70,15 +75,25 @@ static struct gosync_entry *batons(struct gosync_step *s)
 	return gosync_queue_find(s->bucket, &s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN);
 }
 
-/* Wake @head, the first of a closed queue, unless a task on its way to the same lock will. */
-static void wake_in_turn(struct gosync_step *s, struct gosync_waiter *head)
+/*
+ * Wake @head, the first of a closed queue, unless a task that has just set out
+ * for the same lock will. A baton for another lock means that the Cond has been
+ * reused, and that its closed queues are mixed: they then wake @eager, each
+ * waiter before it takes its own lock.
+ */
+static void wake_in_turn(struct gosync_step *s, struct gosync_waiter *head, bool eager)
 {
-	struct cond_waiter *cw = container_of(head, struct cond_waiter, waiter);
+	struct cond_waiter *ahead, *cw = container_of(head, struct cond_waiter, waiter);
 	struct gosync_entry *baton = batons(s);
 
-	if (baton && gosync_same_place(&container_of(baton, struct cond_waiter, baton)->lock->place,
-				       &cw->lock->place))
-		return;
+	if (baton && !eager) {
+		ahead = container_of(baton, struct cond_waiter, baton);
+		eager = !gosync_same_place(&ahead->lock->place, &cw->lock->place);
+		if (!eager && s->now < ahead->woken + BATON_NS)
+			return;
+	}
+	cw->eager = eager;
+	cw->woken = s->now;
 	cw->baton.node.key = (struct gosync_key){ s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN };
 	gosync_queue_add(s->bucket, baton, &cw->baton, false);
 	gosync_finish(s, head, head->entry.queue.result);
@@ -95,7 +110,7 @@ static void pass_baton(struct cond_waiter *cw)
 	gosync_queue_remove(s.bucket, batons(&s), &cw->baton);
 	next = gosync_queue_find(s.bucket, &s.ref->place, GOSYNC_Q_COND, 0);
 	if (next && next->node.key.tag != GOSYNC_OPEN)
-		wake_in_turn(&s, gosync_waiter_of(next));
+		wake_in_turn(&s, gosync_waiter_of(next), cw->eager);
 	gosync_step_end(&s);
 }
 
@@ -109,7 +124,7 @@ static int notify(struct gosync_step *s, long all)
 		gosync_queue_close(s->bucket, &head->entry, 0);
 	else
 		gosync_queue_close_first(s->bucket, &head->entry, SIGNALLED);
-	wake_in_turn(s, head);
+	wake_in_turn(s, head, false);
 	return 0;
 }
 
@@ -176,6 +191,8 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	terms->waited = 0;	/* the queue has to be in order of arrival */
 	gosync_waiter_init(&cw.waiter, &gosync_cond_class, cond, terms);
 	result = await(&cw, &released);
+	if (cw.eager)
+		pass_baton(&cw);
 
 	/* A process with a signal may be about to stop, and must not do so with the lock. */
 	if (!released)

@@ -91,7 +91,7 @@ static enum hrtimer_restart deputise(struct hrtimer *deputy)
 void gosync_deputy_begin(struct gosync_waiter *w)
 {
 	if (w->class->spins && w->ref->word && w->terms->deadline != GOSYNC_TRY)
-		hrtimer_setup_on_stack(&w->deputy, deputise, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+		hrtimer_setup_on_stack(&w->deputy, deputise, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
 }
 
 void gosync_deputy_end(struct gosync_waiter *w)
@@ -112,7 +112,7 @@ static void appoint_deputy(struct gosync_step *s, struct gosync_waiter *head)
 	if (at_risk && head->deputy.base && head->due != KTIME_MAX &&
 	    !hrtimer_is_queued(&head->deputy))
 		hrtimer_start(&head->deputy, max(head->due, s->now) + GOSYNC_SPIN_NS,
-			      HRTIMER_MODE_ABS);
+			      HRTIMER_MODE_ABS_HARD);
 }
 
 /* A task that slept between two releases in a row probably did so with the lock. */

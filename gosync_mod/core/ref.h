@@ -15,8 +15,8 @@ struct gosync_waiter;
  * @enter: make the object's words accessible for one step; may sleep. With @verify,
  *	fail if the caller's address has come to name other memory.
  * @exit: end that step; there is nothing to end if the ref has its word between steps
- * @unchanged: if a step would be dear, and the first word is as the last step left it and
- *	nobody attended has died, say so and give the word; may sleep
+ * @unchanged: whether a step would be dear, the first word is as the last step left it,
+ *	and nobody attended has died; may sleep
  * @alive: whether member @id lives. Called under the bucket lock.
  * @attend: have @w kicked if member @id (unless 0) dies, and woken now and then.
  *	Called under the bucket lock, for the first waiter of a queue.
@@ -26,7 +26,7 @@ struct gosync_waiter;
 struct gosync_ref_ops {
 	int (*enter)(struct gosync_ref *ref, bool verify);
 	void (*exit)(struct gosync_ref *ref);
-	bool (*unchanged)(struct gosync_ref *ref, u64 *state);
+	bool (*unchanged)(struct gosync_ref *ref);
 	bool (*alive)(u32 id);
 	void (*attend)(struct gosync_waiter *w, u32 id);
 	void (*detach)(struct gosync_waiter *w);
@@ -40,6 +40,7 @@ struct gosync_ref_ops {
  * @rest: the object from byte @split on, if that is in another page
  * @split: see @rest
  * @id: the caller's member id; 0 on the kernel's own objects
+ * @last: the first word, as the last step through this ref left it
  * @ops: NULL on the kernel's own objects
  * @spare: a record of the caller's that is not in the table: a step may put it
  *	there, or leave here one that it has taken out
@@ -50,6 +51,7 @@ struct gosync_ref {
 	void *rest;
 	unsigned int split;
 	u32 id;
+	u64 last;
 	const struct gosync_ref_ops *ops;
 	struct gosync_entry *spare;
 };

@@ -75,8 +75,10 @@ void gosync_step_end(struct gosync_step *s)
 	struct gosync_waiter *w, *next;
 	unsigned int i;
 
-	if (s->frozen)
+	if (s->frozen) {
+		s->ref->last = s->state;
 		smp_store_release(&s->ref->word->bits, s->state); /* B: pairs with cas and load */
+	}
 
 	list_for_each_entry_safe(w, next, &s->finished, entry.ring) {
 		struct task_struct *task = w == s->self ? NULL : get_task_struct(w->task);

@@ -147,10 +147,8 @@ void gosync_join(struct gosync_waiter *w)
 /* Whether @w has only been woken to look around, and sees nothing new. */
 static bool is_idle(struct gosync_waiter *w)
 {
-	u64 state;
-
 	return w->ref->ops && !w->ref->word && !w->again && !READ_ONCE(w->awake) &&
-	       !reason_to_leave(w, ktime_get()) && w->ref->ops->unchanged(w->ref, &state);
+	       !reason_to_leave(w, ktime_get()) && w->ref->ops->unchanged(w->ref);
 }
 
 static void step_again(struct gosync_waiter *w)
@@ -159,9 +157,8 @@ static void step_again(struct gosync_waiter *w)
 	bool kicked = READ_ONCE(w->kicked);
 	int err;
 
-	/* Before we look at what the kick is about. Pairs with B. */
 	if (kicked)
-		smp_store_mb(w->kicked, false);
+		smp_store_mb(w->kicked, false); /* before we see what for; pairs with B */
 
 	err = w->class->prepare ? w->class->prepare(w) : 0;
 	if (!err && !kicked && is_idle(w))

@@ -46,19 +46,19 @@ static void handle_exit(struct gosync_ref *ref)
 	struct gosync_handle *h = handle_of(ref);
 
 	if (h->memory.file) {
-		h->last = __gosync_peek(ref->word);
 		ref->word = NULL;
 		gosync_memory_unlock_file(&h->memory);
 	}
 }
 
 /* A step dirties a disk file's page, which a task that only sleeps must not keep doing. */
-static bool handle_unchanged(struct gosync_ref *ref, u64 *state)
+static bool handle_unchanged(struct gosync_ref *ref)
 {
 	struct gosync_handle *h = handle_of(ref);
 	u32 id = READ_ONCE(h->attended);
+	u64 word;
 
-	return h->memory.file && gosync_memory_read_file(&h->memory, state) && *state == h->last &&
+	return h->memory.file && gosync_memory_read_file(&h->memory, &word) && word == ref->last &&
 	       (!id || gosync_member_alive(id));
 }
 

@@ -18,7 +18,6 @@
  * @attended: the member that this waiter waits for, or 0
  * @tick: wakes this waiter
  * @ticked: it has done so
- * @last: in a disk file: the first word, as our last step left it
  */
 struct gosync_handle {
 	struct gosync_ref ref;
@@ -28,7 +27,6 @@ struct gosync_handle {
 	u32 attended;
 	struct timer_list tick;
 	bool ticked;
-	u64 last;
 };
 
 int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,

@@ -292,7 +292,33 @@ static void stray_unlock_warns_and_changes_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, bits_of(&m.word), 0);
 }
 
+/* We keep the CPU on which it is woken, and the lock by the fast path, for as long as we can. */
+static void head_that_gets_no_cpu_is_served(struct kunit *test)
+{
+	struct scene *s = closed_scene(test, mutex);
+	struct gosync_mutex *m = &s->o->mutex;
+	struct actor *head;
+	ktime_t end;
+	bool retaken;
+
+	stage_on_one_cpu(s);
+	head = enqueue(s, mutex, PLAIN);
+	end = ktime_add_ms(ktime_get(), 2000);
+	preempt_disable();
+	do {
+		gosync_mutex_unlock(m);
+		retaken = gosync_mutex_trylock(m);
+	} while (retaken && ktime_get() < end);
+	preempt_enable();
+
+	KUNIT_EXPECT_FALSE(test, retaken);
+	if (retaken)
+		gosync_mutex_unlock(m);
+	KUNIT_EXPECT_EQ(test, result_of(head), 0);
+}
+
 static struct kunit_case mutex_cases[] = {
+	KUNIT_CASE(head_that_gets_no_cpu_is_served),
 	CASE(zeroed_mutex_locks_and_unlocks),
 	CASE(unlock_wakes_the_head_without_giving_it_the_lock),
 	CASE(fast_paths_serve_while_the_head_is_woken),

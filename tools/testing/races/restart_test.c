@@ -110,6 +110,33 @@ TEST(child_that_is_done_at_once_is_no_death)
 	}
 }
 
+TEST(reused_cond_is_not_held_up_by_its_last_lock)
+{
+	struct {
+		struct gosync_mutex m[2];
+		struct gosync_cond cond;
+	} *s = shared_alloc(sizeof(*s));
+	pid_t pids[4];
+	int i;
+
+	for (i = 0; i < 4; i++) {
+		pids[i] = CHILD({
+			CHECK(!gosync_mutex_lock(&s->m[i / 2]));
+			CHECK(!gosync_cond_wait(&s->cond, &s->m[i / 2]));
+			gosync_mutex_unlock(&s->m[i / 2]);
+		});
+		ASSERT_TRUE(EVENTUALLY(WAITERS(&s->cond) == i % 2 + 1));
+		if (i == 1)
+			ASSERT_EQ(0, gosync_mutex_lock(&s->m[0]));
+		if (i % 2)
+			gosync_cond_broadcast(&s->cond);
+	}
+	ASSERT_TRUE(EVENTUALLY(waitpid(pids[3], NULL, WNOHANG) == pids[3]));
+	gosync_mutex_unlock(&s->m[0]);
+	for (i = 0; i < 3; i++)
+		EXPECT_EQ(0, reap(pids[i]));
+}
+
 static void *take_token(void *sema)
 {
 	gosync_sema_acquire(sema);

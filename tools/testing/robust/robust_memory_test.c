@@ -225,11 +225,12 @@ TEST(sleeper_does_not_write_to_a_disk_file)
 	int fd = new_disk_file();
 	union object *lock = grow_and_map(fd, SIZE);
 	struct actor *waiter;
+	const struct timespec epoch[2] = {};
 	struct stat before, after;
 
 	bar(lock, MUTEX);
 	waiter = start_waiting_thread(lock, MUTEX);
-	ASSERT_TRUE(EVENTUALLY(!fsync(fd) && !futimens(fd, (struct timespec[2]){}) &&
+	ASSERT_TRUE(EVENTUALLY(!fsync(fd) && !futimens(fd, epoch) &&
 			       !fstat(fd, &before) && (sleep_ns(500 * MS), !fstat(fd, &after)) &&
 			       !before.st_mtime && !after.st_mtime));
 	unbar(lock, MUTEX);
