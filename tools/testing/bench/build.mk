@@ -13,8 +13,11 @@ $(BENCH): $(BENCH_OBJECTS) $(LIB_A)
 $(GUEST)/bin/gosync-bench: $(BENCH)
 	@install -D $< $@
 
+$(GUEST)/bin/check-bench: tools/testing/bench/check
+	@install -D $< $@
+
 tools: $(BENCH)
-guest-files: $(GUEST)/bin/gosync-bench
+guest-files: $(GUEST)/bin/gosync-bench $(GUEST)/bin/check-bench
 install-tools: install-bench
 
 .PHONY: install-bench bench-peers

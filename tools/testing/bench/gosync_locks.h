@@ -51,7 +51,12 @@ BENCH_CALL(go_done, gosync_waitgroup_done(l))
 BENCH_CALL(go_wait_group, SURELY(gosync_waitgroup_wait(l)))
 BENCH_GROUP(go_group, go_add, go_done, go_wait_group)
 
+/* No lock at all, which the harness has to catch. */
+BENCH_CALL(nothing, asm volatile("" : : : "memory"))
+BENCH_LOCK(no_lock, nothing, nothing)
+
 #define BENCH_GOSYNC_LOCKS					\
+	{ "none", no_lock },					\
 	{ "gosync-mutex", go_mutex },				\
 	{ "gosync-sema", go_sema, go_sema_init },		\
 	{ "gosync-rwmutex", go_rwmutex },			\

@@ -27,7 +27,7 @@ static const char usage[] =
 
 struct options opt = { .ms = 100, .rounds = 3, .hold_ns = -1, .gap_ns = -1 };
 
-static long number(const char *option, const char *text, long min, long max)
+static long parse_in_range(const char *option, const char *text, long min, long max)
 {
 	char *end;
 	long n = strtol(text, &end, 10);
@@ -80,16 +80,16 @@ void parse_options(int argc, char **argv)
 			split("tasks", optarg, tasks, MAX_SIZES);
 			break;
 		case 'H':
-			opt.hold_ns = number("hold", optarg, 0, 100000000);
+			opt.hold_ns = parse_in_range("hold", optarg, 0, 100000000);
 			break;
 		case 'G':
-			opt.gap_ns = number("gap", optarg, 0, 100000000);
+			opt.gap_ns = parse_in_range("gap", optarg, 0, 100000000);
 			break;
 		case 'd':
-			opt.ms = number("duration", optarg, 1, 20000);
+			opt.ms = parse_in_range("duration", optarg, 1, 20000);
 			break;
 		case 'r':
-			opt.rounds = number("rounds", optarg, 1, MAX_ROUNDS);
+			opt.rounds = parse_in_range("rounds", optarg, 1, MAX_ROUNDS);
 			break;
 		case 'm':
 			opt.memory = optarg;
@@ -111,5 +111,5 @@ void parse_options(int argc, char **argv)
 	if (optind < argc)
 		errx(2, "unexpected argument '%s': try --help", argv[optind]);
 	for (i = 0; tasks[i]; i++)
-		opt.tasks[i] = number("tasks", tasks[i], 1, BENCH_MAX_TASKS);
+		opt.tasks[i] = parse_in_range("tasks", tasks[i], 1, BENCH_MAX_TASKS);
 }

@@ -25,7 +25,12 @@ static const struct timespec far_future = { INT32_MAX };
 /* The descriptor of the locks that need one. */
 static int fd = -1;
 
-BENCH_CALL(go_try, while (gosync_mutex_trylock(l)) __gosync_relax())
+static void go_try(void *l)
+{
+	while (gosync_mutex_trylock(l))
+		__gosync_relax();
+}
+
 BENCH_LOCK(go_trying, go_try, go_unlock)
 
 BENCH_CALL(go_timed_lock, SURELY(gosync_mutex_lock_until(l, &far_future)))
@@ -65,7 +70,12 @@ BENCH_CALL(mutex_take, SURELY(pthread_mutex_lock(l)))
 BENCH_CALL(mutex_give, pthread_mutex_unlock(l))
 BENCH_LOCK(mutex_task, mutex_take, mutex_give)
 
-BENCH_CALL(mutex_try, while (pthread_mutex_trylock(l)) __gosync_relax())
+static void mutex_try(void *l)
+{
+	while (pthread_mutex_trylock(l))
+		__gosync_relax();
+}
+
 BENCH_LOCK(mutex_trying, mutex_try, mutex_give)
 
 BENCH_CALL(mutex_timed_take, SURELY(pthread_mutex_clocklock(l, CLOCK_MONOTONIC, &far_future)))

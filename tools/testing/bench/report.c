@@ -122,7 +122,7 @@ static void fill(struct libscols_line *line, const struct row *row, bool json)
 	}
 }
 
-static void print(const struct row *rows, size_t n, FILE *out, bool json)
+static void emit(const struct row *rows, size_t n, FILE *out, bool json)
 {
 	struct libscols_table *table = scols_new_table();
 	bool counted = false;
@@ -152,7 +152,7 @@ void print_table(const struct row *rows, size_t n)
 {
 	const char *guest = getenv("GOSYNC_GUEST");
 
-	print(rows, n, stdout, false);
+	emit(rows, n, stdout, false);
 	printf("\nRATIO: gosync's rate over that lock's; the median, least and most of %u rounds.\n",
 	       opt.rounds);
 	printf("%ld CPUs%s%s.\n", sysconf(_SC_NPROCESSORS_ONLN), guest ? "; guest: " : "", guest ?: "");
@@ -163,7 +163,7 @@ void write_json(const struct row *rows, size_t n, const char *path)
 	FILE *out = fopen(path, "w");
 
 	if (out)
-		print(rows, n, out, true);
+		emit(rows, n, out, true);
 	if (!out || fclose(out))
 		err(1, "%s", path);
 }

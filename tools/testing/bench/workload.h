@@ -21,9 +21,9 @@
 #include <time.h>
 #define bench_sleep(ns)		nanosleep(&(struct timespec){ 0, ns }, NULL)
 #define bench_yield()		((void)0)
+#define __aligned(n)		__attribute__((__aligned__(n)))
 #endif
 
-#define BENCH_LINE		__attribute__((__aligned__(128)))
 #define BENCH_QUEUE_SIZE	16
 #define BENCH_GROUPS		4
 
@@ -32,12 +32,11 @@
 
 /* A lock, and in another cache line the data that it guards. */
 struct bench_slot {
-	__u64 lock[128] BENCH_LINE;
-	__u64 count BENCH_LINE;
-	__u64 copy;
+	__u64 lock[128];
+	__u64 count, copy;
 	__u32 queued;
 	bool closed;
-};
+} __aligned(128);
 
 /* What all tasks share. The slots follow the tasks. */
 struct bench_run {
@@ -45,14 +44,14 @@ struct bench_run {
 	__u64 start, end;
 	size_t stride;
 	void *slots;
-	__u32 ready BENCH_LINE;
+	__u32 ready;
 	__u32 spinners;
 	struct bench_task {
 		struct bench_run *run;
 		__u32 index;
 		__u32 round;
 		struct bench_result result;
-	} BENCH_LINE tasks[];
+	} __aligned(128) tasks[];
 };
 
 /**
