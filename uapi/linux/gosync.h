@@ -54,7 +54,7 @@ struct gosync_enrol {
  */
 struct gosync_wait {
 	__aligned_u64 addr;
-	union {
+	__extension__ union {
 		__aligned_u64 lock;
 		__aligned_u64 round;
 	};
