@@ -54,6 +54,7 @@ struct gosync_enrol {
  */
 struct gosync_wait {
 	__aligned_u64 addr;
+
 	__extension__ union {
 		__aligned_u64 lock;
 		__aligned_u64 round;
