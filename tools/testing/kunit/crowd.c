@@ -16,10 +16,13 @@ static void wake_crowd(struct kunit *test, const struct kind *kind, unsigned int
 	unsigned int woken = 0;
 	struct actor *a;
 
+	/* The timer of a head that gets no CPU would wake more. */
 	preempt_disable();
+	local_irq_disable();
 	kind->open_all(s->o, n);
 	list_for_each_entry(a, &s->actors, node)
 		woken += task_is_running(a->task);
+	local_irq_enable();
 	preempt_enable();
 	KUNIT_EXPECT_GE(test, woken, 1);
 	/* A batch gets its results, and one more may be woken to compete. */

@@ -48,6 +48,7 @@ static struct scene *starving(struct kunit *test, struct actor **a, int n)
 static u64 unlock_and_look(struct scene *s)
 {
 	guard(preempt)();
+	guard(irq)();
 
 	gosync_mutex_unlock(&s->o->mutex);
 	return state(s);
@@ -58,9 +59,12 @@ static void overtake(struct scene *s)
 {
 	bool taken;
 
+	/* Nor may its timer come between the two. */
 	preempt_disable();
+	local_irq_disable();
 	gosync_mutex_unlock(&s->o->mutex);
 	taken = gosync_mutex_trylock(&s->o->mutex);
+	local_irq_enable();
 	preempt_enable();
 	KUNIT_ASSERT_TRUE(s->test, taken);
 	EVENTUALLY(s->test, !(state(s) & GOSYNC_WOKEN));
