@@ -22,7 +22,7 @@ void nap(unsigned int us)
 		return how != TRY ? VARIANT(call, &s->object) : try(&s->object) ? 0 : EBUSY; \
 	}
 
-#define DEFINE_WAIT(name, call, ...)							\
+#define DEFINE_COND(name, call, ...)							\
 	static int name(struct site *s, enum manner how, unsigned int us)		\
 	{										\
 		return VARIANT(call, __VA_ARGS__);					\
@@ -33,10 +33,10 @@ DEFINE_TAKE(take_write, rwmutex, gosync_rwmutex_lock, gosync_rwmutex_trylock)
 DEFINE_TAKE(take_read, rwmutex, gosync_rwmutex_rlock, gosync_rwmutex_tryrlock)
 DEFINE_TAKE(take_token, sema, gosync_sema_acquire, gosync_sema_tryacquire)
 
-DEFINE_WAIT(wait_mutex, gosync_cond_wait, &s->conds[MUTEX], &s->mutex)
-DEFINE_WAIT(wait_write, gosync_cond_wait_write, &s->conds[RWMUTEX], &s->rwmutex)
-DEFINE_WAIT(wait_read, gosync_cond_wait_read, &s->conds[RWMUTEX], &s->rwmutex)
-DEFINE_WAIT(wait_group, gosync_waitgroup_wait, &s->waitgroup)
+DEFINE_COND(wait_mutex, gosync_cond_wait, &s->conds[MUTEX], &s->mutex)
+DEFINE_COND(wait_write, gosync_cond_wait_write, &s->conds[RWMUTEX], &s->rwmutex)
+DEFINE_COND(wait_read, gosync_cond_wait_read, &s->conds[RWMUTEX], &s->rwmutex)
+DEFINE_COND(wait_group, gosync_waitgroup_wait, &s->waitgroup)
 
 DEFINE_VOID(hand_token, gosync_sema_handoff(&s->sema))
 
