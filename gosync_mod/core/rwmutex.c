@@ -47,10 +47,11 @@ static void admit_readers(struct gosync_step *s, const struct heads *h)
 	}
 }
 
+/* A newcomer may overtake a first waiter that competes, but not admitted readers and a writer. */
 static bool may_read(const struct heads *h, const struct gosync_waiter *w)
 {
 	return !h->writer || admitted(h, w) || w->since <= h->writer->since ||
-	       (h->first->awake && !gosync_starving(h->writer));
+	       (h->first->awake && !admitted(h, h->reader) && !gosync_starving(h->writer));
 }
 
 static void serve_reader(struct gosync_step *s, struct gosync_waiter *w)

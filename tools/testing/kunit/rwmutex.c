@@ -81,6 +81,30 @@ static void readers_get_in_between_writers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result_of(w), 0);
 }
 
+/* Were it let in, it would keep the CPU that those admitted need, and the writer would wait on. */
+static void writer_behind_admitted_readers_bars_new_ones(struct kunit *test)
+{
+	struct scene *s = closed_scene(test, writer);
+	struct actor *r, *w;
+	bool overtook;
+
+	stage_on_one_cpu(s);
+	set_starvation_us(test, OLD_AT_ONCE);
+	r = enqueue(s, reader, PLAIN);
+	w = enqueue(s, writer, PLAIN);
+	preempt_disable();
+	gosync_rwmutex_unlock(&s->o->rw);
+	overtook = gosync_rwmutex_tryrlock(&s->o->rw);
+	preempt_enable();
+	KUNIT_EXPECT_FALSE(test, overtook);
+
+	KUNIT_EXPECT_EQ(test, result_of(r), 0);
+	if (overtook)
+		gosync_rwmutex_runlock(&s->o->rw);
+	gosync_rwmutex_runlock(&s->o->rw);
+	KUNIT_EXPECT_EQ(test, result_of(w), 0);
+}
+
 static void interrupted_writer_lets_readers_in(struct kunit *test)
 {
 	struct scene *s = closed_scene(test, &kinds[WRITER_AFTER_READER]);
@@ -221,6 +245,7 @@ static struct kunit_case rwmutex_cases[] = {
 	CASE(readers_hold_together_on_lines_of_their_own),
 	CASE(waiting_writer_bars_new_readers),
 	CASE(readers_get_in_between_writers),
+	CASE(writer_behind_admitted_readers_bars_new_ones),
 	CASE(interrupted_writer_lets_readers_in),
 	CASE(timed_out_writer_lets_readers_in),
 	CASE(writer_gets_through_a_flood_of_readers),

@@ -71,7 +71,7 @@ bit writer_inside, torn;
 
 #define SELF_WANTS(w)	(self && t[self].rank && t[self].writes == w && !polite)
 #define MAY_READ	(!writer || t[self].admitted || t[self].rank < t[writer].rank || \
-			 (t[first].awake && !writers_starve))
+			 (t[first].awake && !t[reader].admitted && !writers_starve))
 #define SLOTS_IN_USE	(crowded -> slots : 1)
 #define EACH_TASK	for (n : 1 .. TASKS)
 
