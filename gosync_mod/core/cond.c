@@ -4,39 +4,81 @@
  * the lock. Signal moves the first waiter to a closed queue and Broadcast closes
  * the whole, so no later waiter can take an earlier signal, nor one that has left.
  *
- * Notified waiters wake one at a time. The one that is awake has the baton, and
- * passes it on once it has the lock again. So the lock sees no herd, and when
- * signals come faster than tasks wake, each that wakes finds much to do.
+ * A process that is the only waiter watches the word while it lingers, and can be
+ * notified without a system call:
+ *
+ *	waiter				notifier
+ *	word = WOKEN, and a stamp
+ *	release the lock; linger
+ *	cas(word): from that	(A)	cas(word): from WOKEN to 0	(B)
+ *	if that fails, it is notified	if that fails, a step
+ *
+ * Only one of A and B succeeds. After B the Cond may be gone: its page is pinned,
+ * and the stamp keeps A from mistaking what is there now. Any other task's step
+ * ends the watch too, and first looks whether B has happened.
  */
 #include <gosync/cond.h>
 #include <linux/gosync.h>
 #include <linux/sched/debug.h>
 #include <linux/sched/signal.h>
 
+#include "baton.h"
 #include "owner.h"
 #include "primitives.h"
 
-/* A wait's result after a Signal. After a Broadcast it is 0. */
-#define SIGNALLED	1
+static int notify(struct gosync_step *s, long all)
+{
+	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
 
-/* After this long the task with the baton may be short of a CPU, and holds up no new signal. */
-#define BATON_NS	NSEC_PER_MSEC
-
-struct cond_waiter {
-	struct gosync_waiter waiter;
-	const struct gosync_class *lock_class;
-	struct gosync_ref *lock;
-	struct gosync_entry baton;
-	ktime_t woken;
-	bool eager;
-};
+	if (!head)
+		return 0;
+	if (all)
+		gosync_queue_close(s->bucket, &head->entry, 0);
+	else
+		gosync_queue_close_first(s->bucket, &head->entry, GOSYNC_SIGNALLED);
+	gosync_baton_start(s, head);
+	return 0;
+}
 
 static void cond_settle(struct gosync_step *s)
 {
 	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
 
+	if (head && head->watched) {
+		if (s->state != head->watched)
+			notify(s, false);
+		WRITE_ONCE(head->watched, 0);
+		head = gosync_head(s, GOSYNC_Q_COND);
+	}
+
+	s->state = 0;
 	gosync_set_waiters(s, gosync_count(head));
 	gosync_attend(head, 0);
+	if (!s->joining || !s->self->entry.queued)
+		return;
+
+	gosync_baton_surplus(s);
+	if (head == s->self && gosync_cond_waiter_of(head)->may_watch) {
+		s->state |= GOSYNC_WOKEN | ((u64)s->now << 32 & GOSYNC_COND_STAMP);
+		head->watched = s->state;
+	}
+}
+
+static void stop_watching(struct gosync_waiter *w)
+{
+	struct gosync_word *word = w->ref->word;
+	struct gosync_step s;
+	u64 state;
+
+	gosync_step_begin(&s, w->class, w->ref);
+	s.self = w;
+	state = w->watched;
+	w->watched = 0;
+	/* A. The load pairs with B. */
+	if (state && gosync_head(&s, GOSYNC_Q_COND) == w &&
+	    (__gosync_load(word) != state || !__gosync_cas(word, &state, state & GOSYNC_WAITERS)))
+		notify(&s, false);
+	gosync_step_end(&s);
 }
 
 /* Whether the caller's address still names the lock, after a sleep. */
@@ -49,7 +91,7 @@ static int verify(struct gosync_ref *lock)
 /* Nobody need be waiting for the lock when its holder dies, so the head's tick looks. */
 static int cond_prepare(struct gosync_waiter *w)
 {
-	struct cond_waiter *cw = container_of(w, struct cond_waiter, waiter);
+	struct gosync_cond_waiter *cw = gosync_cond_waiter_of(w);
 	u64 state = cw->lock->last;
 
 	if (!cw->lock->ops || fatal_signal_pending(current))
@@ -65,68 +107,11 @@ const struct gosync_class gosync_cond_class = {
 	.size = sizeof(struct gosync_cond),
 	.settle = cond_settle,
 	.prepare = cond_prepare,
+	.stop_watching = stop_watching,
 };
 
 /* Parked at the lock, and finished by gosync_reap(). */
 static const struct gosync_class alarm_class = { .type = GOSYNC_Q_ALARM };
-
-static struct gosync_entry *batons(struct gosync_step *s)
-{
-	return gosync_queue_find(s->bucket, &s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN);
-}
-
-/*
- * Wake @head, the first of a closed queue, unless a task that has just set out
- * for the same lock will. A baton for another lock means that the Cond has been
- * reused, and that its closed queues are mixed: they then wake @eager, each
- * waiter before it takes its own lock.
- */
-static void wake_in_turn(struct gosync_step *s, struct gosync_waiter *head, bool eager)
-{
-	struct cond_waiter *ahead, *cw = container_of(head, struct cond_waiter, waiter);
-	struct gosync_entry *baton = batons(s);
-
-	if (baton && !eager) {
-		ahead = container_of(baton, struct cond_waiter, baton);
-		eager = !gosync_same_place(&ahead->lock->place, &cw->lock->place);
-		if (!eager && s->now < ahead->woken + BATON_NS)
-			return;
-	}
-	cw->eager = eager;
-	cw->woken = s->now;
-	cw->baton.node.key = (struct gosync_key){ s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN };
-	gosync_queue_add(s->bucket, baton, &cw->baton, false);
-	gosync_finish(s, head, head->entry.queue.result);
-}
-
-static void pass_baton(struct cond_waiter *cw)
-{
-	struct gosync_entry *next;
-	struct gosync_step s;
-
-	if (!cw->baton.queued)
-		return;
-	gosync_step_begin(&s, &gosync_cond_class, cw->waiter.ref);
-	gosync_queue_remove(s.bucket, batons(&s), &cw->baton);
-	next = gosync_queue_find(s.bucket, &s.ref->place, GOSYNC_Q_COND, 0);
-	if (next && next->node.key.tag != GOSYNC_OPEN)
-		wake_in_turn(&s, gosync_waiter_of(next), cw->eager);
-	gosync_step_end(&s);
-}
-
-static int notify(struct gosync_step *s, long all)
-{
-	struct gosync_waiter *head = gosync_head(s, GOSYNC_Q_COND);
-
-	if (!head)
-		return 0;
-	if (all)
-		gosync_queue_close(s->bucket, &head->entry, 0);
-	else
-		gosync_queue_close_first(s->bucket, &head->entry, SIGNALLED);
-	wake_in_turn(s, head, false);
-	return 0;
-}
 
 int gosync_ref_notify(struct gosync_ref *cond, bool all)
 {
@@ -145,7 +130,7 @@ static void forward(struct gosync_ref *cond)
 }
 
 /* Sleep without the lock. Sets *@released unless it fails with the lock still held. */
-static int __sched await(struct cond_waiter *cw, bool *released)
+static int __sched await(struct gosync_cond_waiter *cw, bool *released)
 {
 	struct gosync_waiter alarm, *w = &cw->waiter;
 	int result, err;
@@ -159,7 +144,9 @@ static int __sched await(struct cond_waiter *cw, bool *released)
 		gosync_park(&alarm);
 		w->alarm = &alarm;
 	}
+	cw->lock->parting = true;
 	err = cw->lock_class->release(cw->lock);
+	cw->lock->parting = false;
 	*released = !err;
 	if (err) {
 		gosync_unpark(w, err);
@@ -179,10 +166,15 @@ static int __sched await(struct cond_waiter *cw, bool *released)
 static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class *class,
 			     struct gosync_ref *lock, struct gosync_terms *terms, int *locked)
 {
-	struct cond_waiter cw = { .lock_class = class, .lock = lock };
+	struct gosync_cond_waiter cw = {
+		.lock_class = class,
+		.lock = lock,
+		.may_watch = cond->ops && cond->word,
+	};
 	struct gosync_terms relock = {
 		.state = lock->ops ? TASK_INTERRUPTIBLE : TASK_UNINTERRUPTIBLE,
 		.deadline = GOSYNC_FOREVER,
+		.wary = true,
 	};
 	bool released = false;
 	int result;
@@ -190,9 +182,10 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	might_sleep();
 	terms->waited = 0;	/* the queue has to be in order of arrival */
 	gosync_waiter_init(&cw.waiter, &gosync_cond_class, cond, terms);
+	gosync_baton_init(&cw);
 	result = await(&cw, &released);
 	if (cw.eager)
-		pass_baton(&cw);
+		gosync_baton_pass(&cw);
 
 	/* A process with a signal may be about to stop, and must not do so with the lock. */
 	if (!released)
@@ -202,8 +195,8 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	else
 		*locked = verify(lock) ?: gosync_spin_and_wait(class, lock, &relock);
 
-	pass_baton(&cw);
-	if (cw.waiter.result == SIGNALLED &&
+	gosync_baton_pass(&cw);
+	if (cw.waiter.result == GOSYNC_SIGNALLED &&
 	    ((*locked && *locked != -EOWNERDEAD) || fatal_signal_pending(current)))
 		forward(cond);
 	return min(result, 0);

@@ -28,6 +28,23 @@ void __init gosync_policy_init(void)
 	gosync_pause_ns = best ? clamp_t(s64, best / pauses, 1, NSEC_PER_USEC) : 50;
 }
 
+/* A hint: it does no harm if a task that has moved to another CPU changes it. */
+static DEFINE_PER_CPU(int, linger_ns) = GOSYNC_MIN_LINGER_NS;
+
+int gosync_linger_ns(void)
+{
+	return raw_cpu_read(linger_ns);
+}
+
+/* A waiter lingered to no avail, and then slept for @slept_ns, half of which may be its waking. */
+void gosync_linger_learn(s64 slept_ns)
+{
+	int ns = gosync_linger_ns();
+
+	ns = ns + slept_ns < 2 * GOSYNC_MAX_LINGER_NS ? 2 * ns : ns / 2;
+	raw_cpu_write(linger_ns, clamp_t(int, ns, GOSYNC_MIN_LINGER_NS, GOSYNC_MAX_LINGER_NS));
+}
+
 static ktime_t old_at(const struct gosync_waiter *w, unsigned int thresholds)
 {
 	u64 us = READ_ONCE(starvation_us);
@@ -139,7 +156,7 @@ void gosync_tend(struct gosync_step *s, struct gosync_waiter *head, bool availab
 	WRITE_ONCE(head->in_vain, q->sleepy);
 	if (head == s->self && head->polite && !q->starving) {
 		WRITE_ONCE(head->awake, true);
-	} else if (available && !head->awake) {
+	} else if (available && (!head->awake || s->ref->parting)) {
 		WRITE_ONCE(head->awake, true);
 		if (head != s->self)
 			gosync_step_kick(s, head);

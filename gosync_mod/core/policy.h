@@ -28,9 +28,12 @@
 #define GOSYNC_SLEEPY_EPISODE	16
 #define GOSYNC_CALM_NS		NSEC_PER_MSEC
 
-/* How long the first waiter leaves a hot lock alone, and how long it spins for a grant. */
+/* How long the first waiter leaves a hot lock alone. */
 #define GOSYNC_NAP_NS		(250 * NSEC_PER_USEC)
-#define GOSYNC_LINGER_NS	(10 * NSEC_PER_USEC)
+
+/* How long it spins before a sleep: more where such sleeps have been short, as in a guest. */
+#define GOSYNC_MIN_LINGER_NS	(10 * NSEC_PER_USEC)
+#define GOSYNC_MAX_LINGER_NS	(80 * NSEC_PER_USEC)
 
 /*
  * Readers that are let in together all need a CPU. So for each so many in their
@@ -42,6 +45,8 @@
 extern unsigned int gosync_pause_ns;
 
 void gosync_policy_init(void);
+int gosync_linger_ns(void);
+void gosync_linger_learn(s64 slept_ns);
 void gosync_deputy_begin(struct gosync_waiter *w);
 void gosync_deputy_end(struct gosync_waiter *w);
 ktime_t gosync_due(const struct gosync_waiter *head);

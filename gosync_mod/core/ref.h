@@ -40,6 +40,7 @@ struct gosync_ref_ops {
  * @rest: the object from byte @split on, if that is in another page
  * @split: see @rest
  * @id: the caller's member id; 0 on the kernel's own objects
+ * @parting: the caller releases the object in order to sleep, and will not be straight back
  * @last: the first word, as the last step through this ref left it
  * @ops: NULL on the kernel's own objects
  * @spare: a record of the caller's that is not in the table: a step may put it
@@ -51,6 +52,7 @@ struct gosync_ref {
 	void *rest;
 	unsigned int split;
 	u32 id;
+	bool parting;
 	u64 last;
 	const struct gosync_ref_ops *ops;
 	struct gosync_entry *spare;

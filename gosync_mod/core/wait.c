@@ -187,17 +187,41 @@ static void __sched doze(struct gosync_waiter *w, ktime_t until, u64 slack)
 					 HRTIMER_MODE_ABS);
 }
 
-/* The first waiter's turn is often sooner than a sleep would be over, and it has the CPU. */
-static void linger(const struct gosync_waiter *w)
+/*
+ * The first waiter's turn is often sooner than a sleep would be over, and it has
+ * the CPU. Returns whether it would have gone on, given more time.
+ */
+static bool linger(const struct gosync_waiter *w)
 {
-	int ns = num_online_cpus() > 1 ? GOSYNC_LINGER_NS : 0;
+	u64 watched;
+	int ns;
 
-	for (; ns > 0 && !called(w) && single_task_running(); ns -= gosync_pause_ns)
+	if (!w->first || READ_ONCE(w->in_vain) || num_online_cpus() < 2)
+		return false;
+	for (ns = gosync_linger_ns(); ns > 0; ns -= gosync_pause_ns) {
+		watched = READ_ONCE(w->watched);
+		if (called(w) || !single_task_running() ||
+		    (watched && watched != __gosync_peek(w->ref->word)))
+			return false;
 		cpu_relax();
+	}
+	return true;
+}
+
+static void __sched rest(struct gosync_waiter *w)
+{
+	ktime_t gave_up = linger(w) ? ktime_get() : 0;
+
+	if (READ_ONCE(w->watched))
+		w->class->stop_watching(w);
+	doze(w, w->terms->deadline, current->timer_slack_ns);
+	if (gave_up)
+		gosync_linger_learn(ktime_get() - gave_up);
 }
 
 /* Spin, without writing to the word, until a step is worth taking or the lock proves hot. */
-static bool stays_hot(const struct gosync_class *class, const struct gosync_ref *ref)
+static bool stays_hot(const struct gosync_class *class, const struct gosync_ref *ref,
+		      const struct gosync_terms *terms)
 {
 	struct gosync_spinner sp;
 
@@ -205,6 +229,7 @@ static bool stays_hot(const struct gosync_class *class, const struct gosync_ref 
 		return false;
 	__gosync_spin_init(&sp, ref->word, __gosync_held_bits(class->want), gosync_pause_ns,
 			   num_online_cpus());
+	sp.losses = terms->wary;
 	return !__gosync_spin(&sp) && __gosync_spin_is_hot(&sp);
 }
 
@@ -216,7 +241,7 @@ static void __sched compete(struct gosync_waiter *w)
 {
 	bool hot = w->polite;
 
-	while (!gosync_is_done(w) && (hot || stays_hot(w->class, w->ref))) {
+	while (!gosync_is_done(w) && (hot || stays_hot(w->class, w->ref, w->terms))) {
 		ktime_t now = ktime_get(), due = min(READ_ONCE(w->due), w->terms->deadline);
 		ktime_t until = min(due, now + GOSYNC_NAP_NS);
 
@@ -239,11 +264,8 @@ int __sched gosync_sleep(struct gosync_waiter *w)
 		trace_gosync_wait_begin(w->ref, w->class->type);
 
 	while (!gosync_is_done(w)) {
-		if (!w->again && !READ_ONCE(w->awake)) {
-			if (w->first && !READ_ONCE(w->in_vain))
-				linger(w);
-			doze(w, w->terms->deadline, current->timer_slack_ns);
-		}
+		if (!w->again && !READ_ONCE(w->awake))
+			rest(w);
 		if (!w->again && READ_ONCE(w->awake) && !READ_ONCE(w->in_vain))
 			compete(w);
 		if (!gosync_is_done(w))
@@ -310,6 +332,6 @@ int __sched gosync_wait(const struct gosync_class *class, struct gosync_ref *ref
 int __sched gosync_spin_and_wait(const struct gosync_class *class, struct gosync_ref *ref,
 				 struct gosync_terms *terms)
 {
-	terms->hot = terms->deadline != GOSYNC_TRY && stays_hot(class, ref);
+	terms->hot = terms->deadline != GOSYNC_TRY && stays_hot(class, ref, terms);
 	return gosync_wait(class, ref, terms);
 }

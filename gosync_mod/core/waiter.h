@@ -18,6 +18,7 @@ struct gosync_step;
  * @settle: bring the word and the queues into line, after any change to either
  * @release: give back what the wait acquires; NULL if it acquires nothing
  * @prepare: optional: runs before each step but the first, and may sleep or fail
+ * @stop_watching: if its waiters watch the word: clears their @watched, before they sleep
  * @peer: optional: the other class that waits on the same object
  * @spins: a woken waiter spins for what @want names
  * @want: see @spins
@@ -28,6 +29,7 @@ struct gosync_class {
 	void (*settle)(struct gosync_step *s);
 	int (*release)(struct gosync_ref *ref);
 	int (*prepare)(struct gosync_waiter *w);
+	void (*stop_watching)(struct gosync_waiter *w);
 	const struct gosync_class *peer;
 	bool spins;
 	enum gosync_want want;
@@ -44,6 +46,7 @@ struct gosync_class {
  * @waited: ns spent in earlier attempts at this wait; updated if it fails
  * @round: of a WaitGroup: 0, or one more than the round that earlier attempts waited in
  * @hot: the caller has spun and kept losing
+ * @wary: the holder has just woken the caller, and may not have finished with the lock
  * @lifo: join the queue at its head
  */
 struct gosync_terms {
@@ -52,6 +55,7 @@ struct gosync_terms {
 	s64 waited;
 	u8 round;
 	bool hot;
+	bool wary;
 	bool lifo;
 };
 
@@ -63,10 +67,11 @@ struct gosync_terms {
  * @terms: and how
  * @task: who waits
  * @alarm: optional: another of the task's waiters, whose end ends this wait too
- * @deputy: calls starvation for it, if it is woken and gets no CPU
+ * @deputy: calls starvation for it, if it is woken and gets no CPU; at a Cond, ends its doze
  * @since: when the wait began
  * @due: while @awake: when it may call starvation
  * @relay: if not 0, the tag of a closed queue from which it is to wake more
+ * @watched: if not 0, it lingers only while the word has this value
  * @result: valid once @done
  * @awake: it competes for the lock, and will take a step without being woken
  * @polite: in this step, and the nap after it, it leaves the lock to the task that keeps
@@ -90,6 +95,7 @@ struct gosync_waiter {
 	ktime_t since;
 	ktime_t due;
 	u64 relay;
+	u64 watched;
 	int result;
 	bool awake;
 	bool polite;

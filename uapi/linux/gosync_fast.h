@@ -185,11 +185,15 @@ GOSYNC_FAST int __gosync_fast_wait(struct gosync_word *w)
 
 /*
  * A waiter is counted before it releases the Cond's lock, so whoever changed
- * the condition under that lock sees it here without a barrier.
+ * the condition under that lock sees it here without a barrier. The cas is B of
+ * core/cond.c.
  */
 GOSYNC_FAST int __gosync_fast_notify(struct gosync_word *w)
 {
-	return !(__gosync_peek(w) & GOSYNC_WAITERS);
+	unsigned long long v = __gosync_peek(w);
+
+	return !(v & GOSYNC_WAITERS) ||
+	       ((v & (GOSYNC_WOKEN | GOSYNC_BUSY)) == GOSYNC_WOKEN && __gosync_cas(w, &v, 0));
 }
 
 /*

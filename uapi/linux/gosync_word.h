@@ -65,7 +65,9 @@ struct gosync_sema {
 	struct gosync_word word;
 };
 
-/* Only WAITERS and BUSY are used. */
+/* Has WAITERS and BUSY. WOKEN means that the only waiter watches the word, and has stamped it. */
+#define GOSYNC_COND_STAMP	0x7fffffff00000000ULL
+
 struct gosync_cond {
 	struct gosync_word word;
 };

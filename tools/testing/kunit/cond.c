@@ -101,6 +101,52 @@ static void interrupted_wait_returns_only_with_the_lock(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result_of(a), -EINTR);
 }
 
+/* Signal all, and show the signals to be surplus by waiting before any waiter has the lock. */
+static struct scene *surplus_signals(struct kunit *test, int waiters)
+{
+	struct scene *s = gather_crowd(test, cond, waiters, cond->wait);
+
+	gosync_mutex_lock(&s->o->mutex);
+	while (waiters--)
+		gosync_cond_signal(&s->o->cond);
+	KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0), -ETIMEDOUT);
+	gosync_mutex_unlock(&s->o->mutex);
+	return s;
+}
+
+static void surplus_signals_wake_all_the_same(struct kunit *test)
+{
+	expect_all_succeed(surplus_signals(test, 12));
+}
+
+static void new_waits_do_not_keep_the_signalled_asleep(struct kunit *test)
+{
+	struct scene *s = surplus_signals(test, 12);
+	unsigned long end = jiffies + PATIENCE;
+
+	while (atomic_read(&s->finished) < 12 && time_before(jiffies, end)) {
+		gosync_mutex_lock(&s->o->mutex);
+		fault_if(s, !gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0));
+		gosync_mutex_unlock(&s->o->mutex);
+		cond_resched();
+	}
+	KUNIT_EXPECT_EQ(test, atomic_read(&s->finished), 12);
+}
+
+/* Wakes that nobody asked for reach each waiter in its doze, before its timer does. */
+static void waiter_that_ends_its_own_doze_wakes_the_next(struct kunit *test)
+{
+	struct scene *s = surplus_signals(test, 12);
+	struct actor *a;
+
+	list_for_each_entry(a, &s->actors, node) {
+		if (!is_done(a) && atomic_read(&s->finished) < 3)
+			wake_up_process(a->task);
+		usleep_range(50, 60);
+	}
+	expect_all_succeed(s);
+}
+
 #define PLAYERS	4
 #define TURNS	30
 
@@ -147,6 +193,9 @@ static struct kunit_case cond_cases[] = {
 	CASE(later_waiter_steals_nothing),
 	CASE_FOR(broadcast_sends_one_waiter_at_a_time_to_the_lock, lock),
 	CASE_FOR(interrupted_wait_returns_only_with_the_lock, lock),
+	CASE(surplus_signals_wake_all_the_same),
+	CASE(new_waits_do_not_keep_the_signalled_asleep),
+	CASE(waiter_that_ends_its_own_doze_wakes_the_next),
 	CASE(no_broadcast_is_lost_in_a_race),
 	CASE(wait_without_the_lock_warns_and_changes_nothing),
 	{}

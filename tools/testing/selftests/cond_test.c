@@ -263,4 +263,63 @@ TEST(signal_to_a_waiter_that_is_killed_goes_to_the_next)
 	ASSERT_STREQ("b", s->names);
 }
 
+static void wait_each_round(struct stage *s, struct gosync_cond *cond)
+{
+	for (int round = 1; LOAD(s->cue) >= 0; round++) {
+		lock_as(s, 0);
+		CHECK(!wait_on(s, cond));
+		unlock_as(s, 0);
+		STORE(s->count, round);
+		while (LOAD(s->cue) == round - 1)
+			sched_yield();
+	}
+}
+
+/* The signal comes as early as it can, or a little later each time: before, at and after a watch. */
+TEST(watching_waiter_gets_its_signal_and_lets_go_of_the_cond)
+{
+	struct gosync_cond *cond = shared_alloc(PAGE);
+	struct stage *s = new_stage();
+	int rounds = scaled(300);
+
+	CHILD(wait_each_round(s, cond));
+	for (int round = 1; round <= rounds; round++) {
+		while (!WAITERS(cond))
+			sched_yield();
+		for (int i = 0; i < round % 50 * 200; i++)
+			__gosync_relax();
+		ASSERT_EQ(round - 1, LOAD(s->count));
+		(round % 2 ? gosync_cond_signal : gosync_cond_broadcast)(cond);
+		memset(cond, 0x27, sizeof(*cond));
+		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == round));
+		ASSERT_TRUE(is_filled(cond, 0x27, sizeof(*cond)));
+		memset(cond, 0, sizeof(*cond));
+		STORE(s->cue, round < rounds ? round : -1);
+	}
+	ASSERT_EQ(1, reap_all());
+}
+
+static void pass_the_turn(struct stage *s, int seat)
+{
+	lock_as(s, 0);
+	if (!seat)
+		gosync_cond_signal(&s->cond);
+	for (int round = 0; round < scaled(2000); round++) {
+		CHECK(!wait_on(s, &s->cond));
+		CHECK(s->count++ % 2 != seat);
+		gosync_cond_signal(&s->cond);
+	}
+	unlock_as(s, 0);
+}
+
+/* Each waits just after its signal, so its step often finds a watcher that has yet to notice. */
+TEST(two_take_turns_on_one_cond_with_no_spurious_wake_up)
+{
+	struct stage *s = new_stage();
+
+	QUEUE(&s->cond, pass_the_turn(s, 1));
+	CHILD(pass_the_turn(s, 0));
+	ASSERT_EQ(2, reap_all());
+}
+
 TEST_HARNESS_MAIN

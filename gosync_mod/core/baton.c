@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Notified waiters wake one at a time. The one that is awake has the baton, and
+ * passes it on once it has the lock again. So the lock sees no herd, and when
+ * signals come faster than tasks wake, each that wakes finds much to do.
+ *
+ * Signal is for waiters that all want the same. So a task that begins to wait
+ * shows that the earlier signals are surplus: those who got them would wake in
+ * vain. The next of them is then not given the baton. It dozes, and new signals
+ * wake their own waiters, which are the tasks that ran last. A timer ends the
+ * doze when no task has begun to wait for GOSYNC_NAP_NS, and then all wake in
+ * turn. Otherwise it does so after GOSYNC_CALM_NS, and the next one dozes.
+ */
+#include "baton.h"
+#include "policy.h"
+
+/* Whoever was last given a baton and still has it, or NULL. */
+static struct gosync_cond_waiter *runner(struct gosync_step *s)
+{
+	struct gosync_entry *e;
+
+	e = gosync_queue_find(s->bucket, &s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN);
+	return e ? container_of(e, struct gosync_cond_waiter, baton) : NULL;
+}
+
+/* The oldest waiter that is notified and has not been woken, or NULL. */
+static struct gosync_cond_waiter *next_in_turn(struct gosync_step *s)
+{
+	struct gosync_entry *e = gosync_queue_find(s->bucket, &s->ref->place, GOSYNC_Q_COND, 0);
+
+	if (!e || e->node.key.tag == GOSYNC_OPEN)
+		return NULL;
+	return gosync_cond_waiter_of(gosync_waiter_of(e));
+}
+
+/*
+ * Wake @cw, the first of a closed queue, unless a task that has just set out
+ * for the same lock will; one that set out long ago may be short of a CPU. A
+ * baton for another lock means that the Cond has been reused, and that its
+ * closed queues are mixed: they then wake @eager.
+ */
+static void wake_in_turn(struct gosync_step *s, struct gosync_cond_waiter *cw, bool eager)
+{
+	struct gosync_cond_waiter *ahead = runner(s);
+
+	if (ahead && !eager) {
+		eager = !gosync_same_place(&ahead->lock->place, &cw->lock->place);
+		if (!eager && !cw->dozing && s->now < ahead->woken + GOSYNC_CALM_NS)
+			return;
+	}
+	cw->eager = eager;
+	cw->woken = s->now;
+	cw->baton.node.key = (struct gosync_key){ s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN };
+	gosync_queue_add(s->bucket, ahead ? &ahead->baton : NULL, &cw->baton, true);
+	gosync_finish(s, &cw->waiter, cw->waiter.entry.queue.result);
+}
+
+static void doze(struct gosync_step *s, struct gosync_cond_waiter *cw)
+{
+	cw->surplus = false;
+	hrtimer_start(&cw->waiter.deputy, s->now + GOSYNC_NAP_NS, HRTIMER_MODE_ABS_HARD);
+}
+
+static enum hrtimer_restart review_doze(struct hrtimer *deputy)
+{
+	struct gosync_cond_waiter *cw = container_of(deputy, typeof(*cw), waiter.deputy);
+	struct gosync_step s;
+
+	gosync_step_begin(&s, cw->waiter.class, cw->waiter.ref);
+	if (cw->waiter.entry.queued && cw->surplus && s.now < cw->dozing + GOSYNC_CALM_NS)
+		doze(&s, cw);
+	else if (cw->waiter.entry.queued)
+		wake_in_turn(&s, cw, false);
+	gosync_step_end(&s);
+	return HRTIMER_NORESTART;
+}
+
+/* Before @cw joins. The wait loop puts the timer away. */
+void gosync_baton_init(struct gosync_cond_waiter *cw)
+{
+	hrtimer_setup_on_stack(&cw->waiter.deputy, review_doze, CLOCK_MONOTONIC,
+			       HRTIMER_MODE_ABS_HARD);
+}
+
+/* @notified is the first of the queue that has just been closed. */
+void gosync_baton_start(struct gosync_step *s, struct gosync_waiter *notified)
+{
+	struct gosync_cond_waiter *cw = gosync_cond_waiter_of(notified), *next = next_in_turn(s);
+
+	/* A Broadcast leaves nobody dozing. */
+	if (notified->entry.queue.result != GOSYNC_SIGNALLED && next->dozing) {
+		cw = next;
+		cw->surplus = false;
+	}
+	wake_in_turn(s, cw, false);
+}
+
+/* A task begins to wait. */
+void gosync_baton_surplus(struct gosync_step *s)
+{
+	struct gosync_cond_waiter *ahead = runner(s), *next = next_in_turn(s);
+
+	if (ahead)
+		ahead->surplus = true;
+	if (next && next->dozing)
+		next->surplus = true;
+}
+
+/* After @cw's wait. One that ended its own doze has no baton, but the rest depend on it too. */
+void gosync_baton_pass(struct gosync_cond_waiter *cw)
+{
+	struct gosync_cond_waiter *next;
+	struct gosync_step s;
+
+	if (!cw->baton.queued && !cw->dozing)
+		return;
+	gosync_step_begin(&s, cw->waiter.class, cw->waiter.ref);
+	if (cw->baton.queued)
+		gosync_queue_remove(s.bucket, &runner(&s)->baton, &cw->baton);
+	cw->dozing = 0;
+
+	next = next_in_turn(&s);
+	if (next && !next->dozing) {
+		if (cw->surplus && !cw->eager && next->waiter.entry.queue.result == GOSYNC_SIGNALLED) {
+			next->dozing = s.now;
+			doze(&s, next);
+		} else {
+			wake_in_turn(&s, next, cw->eager);
+		}
+	}
+	gosync_step_end(&s);
+}
