@@ -219,17 +219,22 @@ static void __sched rest(struct gosync_waiter *w)
 		gosync_linger_learn(ktime_get() - gave_up);
 }
 
+static void spin_init(struct gosync_spinner *sp, const struct gosync_class *class,
+		      const struct gosync_ref *ref, const struct gosync_terms *terms)
+{
+	__gosync_spin_init(sp, ref->word, __gosync_held_bits(class->want), gosync_pause_ns,
+			   num_online_cpus());
+	sp->losses = terms->wary;
+}
+
 /* Spin, without writing to the word, until a step is worth taking or the lock proves hot. */
-static bool stays_hot(const struct gosync_class *class, const struct gosync_ref *ref,
-		      const struct gosync_terms *terms)
+static bool stays_hot(const struct gosync_waiter *w)
 {
 	struct gosync_spinner sp;
 
-	if (!class->spins || !ref->word)
+	if (!w->class->spins || !w->ref->word)
 		return false;
-	__gosync_spin_init(&sp, ref->word, __gosync_held_bits(class->want), gosync_pause_ns,
-			   num_online_cpus());
-	sp.losses = terms->wary;
+	spin_init(&sp, w->class, w->ref, w->terms);
 	return !__gosync_spin(&sp) && __gosync_spin_is_hot(&sp);
 }
 
@@ -241,7 +246,7 @@ static void __sched compete(struct gosync_waiter *w)
 {
 	bool hot = w->polite;
 
-	while (!gosync_is_done(w) && (hot || stays_hot(w->class, w->ref, w->terms))) {
+	while (!gosync_is_done(w) && (hot || stays_hot(w))) {
 		ktime_t now = ktime_get(), due = min(READ_ONCE(w->due), w->terms->deadline);
 		ktime_t until = min(due, now + GOSYNC_NAP_NS);
 
@@ -300,9 +305,15 @@ void gosync_relay(struct gosync_waiter *w)
 	gosync_step_end(&s);
 }
 
-static bool killed(const struct gosync_terms *terms)
+/* A task that is about to die gives back what it got, so that nobody takes it for a dead holder. */
+static int keep_unless_killed(const struct gosync_class *class, struct gosync_ref *ref,
+			      const struct gosync_terms *terms, int err)
 {
-	return signal_pending_state(terms->state, current) && fatal_signal_pending(current);
+	bool killed = signal_pending_state(terms->state, current) && fatal_signal_pending(current);
+
+	if ((!err || err == -EOWNERDEAD) && class->release && killed && !class->release(ref))
+		return -EINTR;
+	return err;
 }
 
 /*
@@ -322,16 +333,24 @@ int __sched gosync_wait(const struct gosync_class *class, struct gosync_ref *ref
 	gosync_join(&w);
 	err = gosync_sleep(&w);
 	gosync_relay(&w);
-
-	if ((!err || err == -EOWNERDEAD) && class->release && killed(terms) && !class->release(ref))
-		return -EINTR;
-	return err;
+	return keep_unless_killed(class, ref, terms, err);
 }
 
-/* For a caller that has not spun yet. It uses no fast path, as those retry without a bound. */
+/* For a caller that has not spun yet, on a word that may be hostile. An RWMutex takes a step. */
 int __sched gosync_spin_and_wait(const struct gosync_class *class, struct gosync_ref *ref,
 				 struct gosync_terms *terms)
 {
-	terms->hot = terms->deadline != GOSYNC_TRY && stays_hot(class, ref, terms);
+	struct gosync_spinner sp;
+
+	if (terms->deadline == GOSYNC_TRY || !ref->word)
+		return gosync_wait(class, ref, terms);
+
+	spin_init(&sp, class, ref, terms);
+	while (__gosync_spin(&sp) && !class->peer) {
+		if (gosync_take_once(ref->word, class->want, ref->id))
+			return keep_unless_killed(class, ref, terms, 0);
+		__gosync_spin_lost(&sp);
+	}
+	terms->hot = __gosync_spin_is_hot(&sp);
 	return gosync_wait(class, ref, terms);
 }

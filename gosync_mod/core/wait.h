@@ -24,4 +24,15 @@ void gosync_unpark(struct gosync_waiter *w, int result);
 /* The deadline of a kernel call's timeout in jiffies, where 0 is a try. */
 ktime_t gosync_deadline(long timeout);
 
+/* One attempt at a fast path: those in gosync_fast.h retry for as long as a process likes. */
+static __always_inline bool gosync_take_once(struct gosync_word *word, enum gosync_want want, u32 id)
+{
+	u64 v = __gosync_peek(word);
+
+	if (want == GOSYNC_WANT_TOKEN)
+		return __gosync_may_acquire(v) &&
+		       __gosync_cas(word, &v, v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS));
+	return !(v & __GOSYNC_NO_LOCK) && __gosync_cas(word, &v, __gosync_locked_by(v, id));
+}
+
 #endif

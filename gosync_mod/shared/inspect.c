@@ -132,11 +132,6 @@ static bool copy_from_disk(struct inquiry *q)
 	return true;
 }
 
-static u64 file_offset(const struct vm_area_struct *vma, unsigned long addr)
-{
-	return ((u64)vma->vm_pgoff << PAGE_SHIFT) + addr - vma->vm_start;
-}
-
 static void find_file(struct subject *lock, struct mm_struct *mm)
 {
 	struct vm_area_struct *vma;
@@ -146,7 +141,7 @@ static void find_file(struct subject *lock, struct mm_struct *mm)
 	vma = vma_lookup(mm, lock->addr);
 	if (vma && vma->vm_file) {
 		lock->file = get_file(vma->vm_file);
-		lock->info->offset = file_offset(vma, lock->addr);
+		lock->info->offset = gosync_file_offset(vma, lock->addr);
 	}
 	mmap_read_unlock(mm);
 }
@@ -161,8 +156,8 @@ static bool maps_lock(const struct subject *lock, struct mm_struct *mm)
 		return false;
 	for_each_vma(vmi, vma) {
 		if (vma->vm_file && vma->vm_file->f_mapping == lock->file->f_mapping &&
-		    vma->vm_flags & VM_SHARED && offset >= file_offset(vma, vma->vm_start) &&
-		    offset < file_offset(vma, vma->vm_end))
+		    vma->vm_flags & VM_SHARED && offset >= gosync_file_offset(vma, vma->vm_start) &&
+		    offset < gosync_file_offset(vma, vma->vm_end))
 			break;
 	}
 	mmap_read_unlock(mm);

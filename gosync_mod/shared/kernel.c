@@ -8,17 +8,16 @@
 
 enum action { LOCK, UNLOCK, CONSISTENT, ACQUIRE, RELEASE };
 
-/* One attempt at a fast path: those in gosync_fast.h retry for as long as a process likes. */
-static bool at_once(struct gosync_word *word, enum action action, long arg)
+/* One attempt at a fast path, as in gosync_take_once(). */
+static __always_inline bool at_once(struct gosync_word *word, enum action action, long arg)
 {
 	u64 next, v = __gosync_peek(word);
 
-	if (action == LOCK && !(v & __GOSYNC_NO_LOCK))
-		next = __gosync_locked_by(v, gosync_kernel_id);
-	else if (action == UNLOCK && __gosync_may_unlock(v, gosync_kernel_id))
+	if (action == LOCK || action == ACQUIRE)
+		return gosync_take_once(word, action == LOCK ? GOSYNC_WANT_MUTEX : GOSYNC_WANT_TOKEN,
+					gosync_kernel_id);
+	if (action == UNLOCK && __gosync_may_unlock(v, gosync_kernel_id))
 		next = __gosync_released(v);
-	else if (action == ACQUIRE && __gosync_may_acquire(v))
-		next = v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS);
 	else if (action == RELEASE && arg && !__gosync_must_wake(v) && __gosync_add_tokens(v, arg))
 		next = __gosync_add_tokens(v, arg);
 	else
@@ -26,15 +25,14 @@ static bool at_once(struct gosync_word *word, enum action action, long arg)
 	return __gosync_cas(word, &v, next);
 }
 
-static int act(struct gosync_word *word, enum action action, long arg)
+static noinline int take_steps(struct gosync_word *word, enum action action, long arg)
 {
 	struct gosync_terms terms = { .state = TASK_INTERRUPTIBLE };
 	struct gosync_place place;
 	struct gosync_handle h;
 	int err = gosync_kernel_place(word, &place);
 
-	might_sleep();
-	if (err || at_once(word, action, arg))
+	if (err)
 		return err;
 	gosync_handle_open_kernel(&h, word, &place);
 	switch (action) {
@@ -56,6 +54,14 @@ static int act(struct gosync_word *word, enum action action, long arg)
 	}
 	gosync_handle_close(&h);
 	return err;
+}
+
+static __always_inline int act(struct gosync_word *word, enum action action, long arg)
+{
+	int err = gosync_kernel_check(word);
+
+	might_sleep();
+	return err || at_once(word, action, arg) ? err : take_steps(word, action, arg);
 }
 
 int gosync_shared_mutex_lock(struct gosync_shared_mutex *m, long timeout)

@@ -79,7 +79,7 @@ static int get_disk(struct gosync_memory *m)
 	} else if (vma && vma->vm_file && vma->vm_flags & VM_SHARED) {
 		m->file = get_file(vma->vm_file);
 		m->place.object = m->file->f_mapping;
-		m->place.offset = ((u64)vma->vm_pgoff << PAGE_SHIFT) + m->addr - vma->vm_start;
+		m->place.offset = gosync_file_offset(vma, m->addr);
 		err = 0;
 	}
 	mmap_read_unlock(current->mm);
@@ -222,19 +222,19 @@ void gosync_memory_unlock_file(struct gosync_memory *m)
 	unlock_pages(m, m->nr, true);
 }
 
-/* The name that a process finds for the RAM that the kernel has at @addr. */
-int gosync_kernel_place(const void *addr, struct gosync_place *place)
+/* All that can be told of a kernel address without a walk of the page tables. */
+int gosync_kernel_check(const void *addr)
 {
-	struct page *page = NULL;
-
 	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
 		return -EINVAL;
-	if (is_vmalloc_addr(addr))
-		page = vmalloc_to_page(addr);
-	else if (virt_addr_valid(addr))
-		page = virt_to_page(addr);
-	if (!page)
-		return -EFAULT;
+	return is_vmalloc_addr(addr) || virt_addr_valid(addr) ? 0 : -EFAULT;
+}
+
+/* The name that a process finds for the RAM that the kernel has at @addr, which is checked. */
+int gosync_kernel_place(const void *addr, struct gosync_place *place)
+{
+	struct page *page = is_vmalloc_addr(addr) ? vmalloc_to_page(addr) : virt_to_page(addr);
+
 	*place = (struct gosync_place){ page, offset_in_page(addr) };
-	return 0;
+	return page ? 0 : -EFAULT;
 }
