@@ -9,9 +9,11 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/sched/debug.h>
+#include <linux/sched/stat.h>
 #include <linux/slab.h>
 
 #include "owner.h"
+#include "policy.h"
 #include "primitives.h"
 #include "record.h"
 #include "trace.h"
@@ -120,6 +122,9 @@ int __sched __gosync_waitgroup_wait(struct gosync_waitgroup *wg, unsigned int st
 {
 	struct gosync_terms terms = { .state = state, .deadline = gosync_deadline(timeout) };
 
+	if (timeout > 0 && single_task_running() &&
+	    __gosync_spin_for_zero(&wg->word, gosync_pause_ns, num_online_cpus()))
+		return 0;
 	return gosync_wait(&gosync_waitgroup_class, GOSYNC_REF(&wg->word), &terms);
 }
 EXPORT_SYMBOL_GPL(__gosync_waitgroup_wait);

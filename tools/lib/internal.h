@@ -26,9 +26,14 @@ void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__
 /* call.c */
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags);
 int gosync_sleep(unsigned long cmd, struct gosync_wait *args);
+bool gosync_keeps_trying(struct gosync_word *word);
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec);
 
 #pragma GCC visibility pop
+
+/* For a hint that threads share. */
+#define PEEK(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define POKE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)
 
 /* For a call that has no way to return an error. */
 #define MUST(call)					\

@@ -166,6 +166,26 @@ GOSYNC_FAST void __gosync_spin_drain(struct gosync_spinner *sp, struct gosync_rw
 	}
 }
 
+/*
+ * Returns whether a WaitGroup's counter has been zero. Once a waiter has given up
+ * and queued the rest do not try, so a crowd costs one spin for each CPU.
+ */
+GOSYNC_FAST int __gosync_spin_for_zero(struct gosync_word *word, unsigned int pause_ns,
+				       unsigned int cpus)
+{
+	unsigned long long first = __gosync_peek(word), v = first;
+	struct gosync_spinner sp;
+
+	__gosync_spin_init(&sp, word, 0, pause_ns, cpus);
+	while (sp.left_ns > 0 && !(v & (GOSYNC_WAITERS | GOSYNC_DIED)) && !__gosync_should_yield()) {
+		if (__gosync_fast_wait(word) || ((v ^ first) & GOSYNC_WAITGROUP_ROUND))
+			return 1;
+		__gosync_pause(&sp, GOSYNC_GRACE_NS);
+		v = __gosync_load(word);
+	}
+	return 0;
+}
+
 enum gosync_want {
 	GOSYNC_WANT_MUTEX,
 	GOSYNC_WANT_TOKEN,

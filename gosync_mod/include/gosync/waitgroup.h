@@ -58,7 +58,7 @@ int __must_check gosync_waitgroup_go(struct gosync_waitgroup *wg, void (*fn)(voi
  * gosync_waitgroup_wait() - wait until the counter is zero
  * @wg: the group
  *
- * @wg may be used again or freed at once, even if others waited for the same zero.
+ * @wg may be used again or freed at once, even if others slept until the same zero.
  *
  * Context: May sleep.
  */
