@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #define NSEC_PER_SEC	1000000000
+#define FUTILE_TRIES	16
 
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags)
 {
@@ -16,6 +17,18 @@ int gosync_sleep(unsigned long cmd, struct gosync_wait *args)
 	int value;
 
 	return gosync_ioctl(cmd, args, &value);
+}
+
+/* A try has failed. Returns true for every so many in a row that find the very same hold. */
+bool gosync_keeps_trying(struct gosync_word *word)
+{
+	static unsigned int last, tries;
+	unsigned int hold = (uintptr_t)word ^ __gosync_peek(word);
+	unsigned int n = hold == PEEK(last) ? PEEK(tries) + 1 : 1;
+
+	POKE(last, hold);
+	POKE(tries, n);
+	return n % FUTILE_TRIES == 0;
 }
 
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec)

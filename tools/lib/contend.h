@@ -66,7 +66,8 @@ SPECIALISED int gosync_contend(struct gosync_word *word, enum gosync_want want, 
 		return 0;
 
 	args->addr = (uintptr_t)word;
-	args->flags |= __gosync_spin_is_hot(&sp) ? GOSYNC_WAIT_HOT : 0;
+	if (is_try ? gosync_keeps_trying(word) : __gosync_spin_is_hot(&sp))
+		args->flags |= GOSYNC_WAIT_HOT;
 	return gosync_sleep(cmd, args);
 }
 

@@ -184,4 +184,46 @@ TEST_F(waits, one_queue_at_three_addresses)
 	ASSERT_EQ(2, reap_all());
 }
 
+/* Such tasks of one priority have no time slices: each runs until it yields or sleeps. */
+static void run_in_turn_on_cpu_0(void)
+{
+	cpu_set_t first = {};
+
+	CPU_SET(0, &first);
+	CHECK(!sched_setaffinity(0, sizeof(first), &first));
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+}
+
+static void keep_trying(const struct kind *k, void *object)
+{
+	int tries = 0;
+
+	while (k->try(object))
+		CHECK(++tries < 100);
+	k->leave(object);
+}
+
+static void hold_behind_a_trier(const struct kind *k, struct stage *s)
+{
+	pid_t trier;
+
+	run_in_turn_on_cpu_0();
+	k->block(&s->rw);
+	trier = CHILD(STORE(s->cue, 1), keep_trying(k, &s->rw));
+	while (!LOAD(s->cue))
+		sched_yield();
+	k->unblock(&s->rw);
+	CHECK(!reap(trier));
+}
+
+TEST(loop_of_tries_lets_the_holder_run)
+{
+	const struct kind *locks[] = {
+		&mutex_kind, &writer_kind, &writer_behind_reader_kind, &reader_kind
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
+		EXPECT_EQ(0, reap(CHILD(hold_behind_a_trier(locks[i], new_stage()))));
+}
+
 TEST_HARNESS_MAIN
