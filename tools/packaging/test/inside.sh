@@ -46,6 +46,16 @@ narrow() {
 	rm /etc/udev/rules.d/60-gosync.rules
 }
 
+# As Documentation/secure-boot.rst has it, short of enrolling the key.
+signatures() {
+	[ -s /var/lib/dkms/mok.pub ]
+	modinfo -F signer gosync | grep DKMS
+	echo Y >/sys/module/module/parameters/sig_enforce
+	until modprobe -r gosync; do sleep 1; done
+	refuses 'Key was rejected' modprobe gosync
+	refuses 'mokutil --import' gosyncctl status
+}
+
 purge() {
 	dpkg --purge gosync-dkms gosync-tools libgosync-dev libgosync0
 	prints "" find /etc /usr /var/lib/dkms /dev /sys/module -name '*gosync*'
@@ -63,6 +73,7 @@ else
 	check "the benchmark's module is there, and not loaded" bench_on_request
 	check "another module builds against DKMS's, and loads" build_client
 	check "the device can be narrowed to a group" narrow
+	check "DKMS signs it, and a key that is not enrolled is explained" signatures
 	check "a purge leaves nothing" purge
 fi
 finish
