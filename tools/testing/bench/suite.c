@@ -3,7 +3,9 @@
 #include "bench.h"
 
 #define SIZES		{ 2, 6, 64, 512 }
+#define FROM_ONE	{ 1, 2, 6, 64, 512 }
 #define FEW		{ 2, 8, 64 }
+#define FANS		{ 2, 3, 17, 101, 1001 }
 #define KMUTEX		{ "gosync-mutex", "mutex" }
 #define UMUTEX		{ "gosync-mutex", "glibc-robust" }
 #define KRW		{ "gosync-rwmutex", "rw_semaphore" }
@@ -18,8 +20,8 @@
 const struct scenario suite[] = {
 	{ "alone", "mutex", KERNEL, KMUTEX, { 1 }, 0, 0, 1.4 },
 	{ "empty", "mutex", KERNEL, KMUTEX, SIZES, 0, 0, 2 },
-	{ "short", "mutex", KERNEL, KMUTEX, { 1, 2, 6, 64, 512 }, 30, 30, 1.4 },
-	{ "long", "mutex", KERNEL, KMUTEX, SIZES, 1000, 100, 1 },
+	{ "short", "mutex", KERNEL, KMUTEX, FROM_ONE, 30, 30, 1.4 },
+	{ "long", "mutex", KERNEL, KMUTEX, FROM_ONE, 1000, 100, 1 },
 	{ "outside", "mutex", KERNEL, KMUTEX, FEW, 50, 500, 1 },
 	{ "even", "mutex", KERNEL, KMUTEX, FEW, 1000, 1000, 1 },
 	{ "longer", "mutex", KERNEL, KMUTEX, FEW, 20000, 5000, 1 },
@@ -32,7 +34,7 @@ const struct scenario suite[] = {
 	  { 1, 2, 8, 64 }, 30, 30, .writes = 100 },
 
 	{ "alone", "mutex", USER, UMUTEX, { 1 }, 0, 0, 3 },
-	{ "short", "mutex", USER, UMUTEX, { 1, 2, 6, 64, 512 }, 30, 30, 4 },
+	{ "short", "mutex", USER, UMUTEX, FROM_ONE, 30, 30, 4 },
 	{ "long", "mutex", USER, UMUTEX, FEW, 1000, 100, 1 },
 	{ "outside", "mutex", USER, UMUTEX, FEW, 50, 500, 1 },
 	{ "hog", "mutex", USER, { "gosync-mutex", "glibc-robust", UNFAIR }, { 2 }, 100000,
@@ -44,7 +46,7 @@ const struct scenario suite[] = {
 	{ "read", "rwmutex", KERNEL, KRW_ALL, FEW, 10, 10, 2, 0 },
 	{ "read99", "rwmutex", KERNEL, KRW_ALL, FEW, 10, 10, 2, 1 },
 	{ "write50", "rwmutex", KERNEL, KRW, FEW, 10, 10, 1, 50 },
-	{ "read", "rwmutex", USER, URW, FEW, 10, 10, 4, 0 },
+	{ "read", "rwmutex", USER, URW, { 1, 2, 8, 64 }, 10, 10, 4, 0 },
 	{ "read99", "rwmutex", USER, URW, FEW, 10, 10, 3, 1 },
 	{ "write50", "rwmutex", USER, URW, FEW, 10, 10, 1, 50 },
 
@@ -52,10 +54,8 @@ const struct scenario suite[] = {
 	{ "queue", "cond", USER, { "gosync-cond", "glibc-cond" }, { 2, 8, 32, 128 }, 0, 30, 2 },
 
 	/* One task is the waiter. */
-	{ "fanout", "waitgroup", KERNEL, { "gosync-waitgroup", "completion" }, { 3, 17, 101, 1001 },
-	  0, 0, 1 },
-	{ "fanout", "waitgroup", USER, { "gosync-waitgroup", "glibc-group" }, { 3, 17, 101, 1001 },
-	  0, 0, 2 },
+	{ "fanout", "waitgroup", KERNEL, { "gosync-waitgroup", "completion" }, FANS, 0, 0, 1 },
+	{ "fanout", "waitgroup", USER, { "gosync-waitgroup", "glibc-group" }, FANS, 0, 0, 2 },
 
 	{ "token", "sema", KERNEL, { "gosync-sema", "semaphore" }, FEW, 30, 30, 10 },
 	{ "token", "sema", USER, { "gosync-sema", "sem_t" }, FEW, 30, 30, 1 },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Listing queues that take many batches. */
+#include <inttypes.h>
 #include <linux/gosync_inspect.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -67,6 +68,41 @@ static int reported(uint64_t limit, uint64_t *next)
 	return n;
 }
 
+struct probe {
+	bool stop;
+	int64_t steps, worst;
+};
+
+/* Each try is a step in the crowd's own bucket. */
+static void *keep_trying(void *arg)
+{
+	struct probe *p = arg;
+
+	for (; !LOAD(p->stop); p->steps++) {
+		int64_t begun = now_ns(), took;
+
+		CHECK(raw_wait(GOSYNC_IOC_SEMA_ACQUIRE, &sema, GOSYNC_WAIT_TRY) == -EBUSY);
+		took = now_ns() - begun;
+		p->worst = took > p->worst ? took : p->worst;
+	}
+	return NULL;
+}
+
+/* The tries of another thread, during half a second in which this one lists or just computes. */
+static struct probe probe_beside(bool listing)
+{
+	int64_t end = now_ns() + SEC / 2;
+	struct probe p = {};
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, keep_trying, &p));
+	while (now_ns() < end)
+		CHECK(!listing || reported(UINT64_MAX, NULL) == 10000);
+	STORE(p.stop, true);
+	CHECK(!pthread_join(thread, NULL));
+	return p;
+}
+
 FIXTURE(crowd) {};
 FIXTURE_SETUP(crowd) {}
 FIXTURE_TEARDOWN(crowd) {}
@@ -90,6 +126,13 @@ TEST_F_TIMEOUT(crowd, ten_thousand, 600)
 	for (; (output = strstr(output, " waits ")); output++)
 		lines++;
 	EXPECT_EQ(10000, lines);
+
+	for (int i = 0; i < 4; i++) {
+		struct probe p = probe_beside(i % 2);
+
+		TH_LOG("%s: %" PRId64 " tries, the slowest %" PRId64 " us",
+		       i % 2 ? "listing" : "not listing", p.steps, p.worst / 1000);
+	}
 }
 
 /* Bookmarks keep being lost, and yet each walk ends, with those that have stayed. */
