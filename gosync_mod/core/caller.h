@@ -8,27 +8,24 @@
 #include "policy.h"
 #include "primitives.h"
 
+static inline void gosync_undo(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot)
+{
+	if (want == GOSYNC_WANT_READ)
+		__gosync_rwmutex_runlock_at(rw, slot);
+	else
+		gosync_rwmutex_unlock(rw);
+}
+
 /* Spin as a newcomer, then wait. Inline, so that each primitive has only its own spin. */
 static __always_inline int gosync_contend(const struct gosync_class *class, enum gosync_want want,
 					  struct gosync_ref *ref, unsigned int state, long timeout)
 {
 	struct gosync_terms terms = { .state = state };
 	struct gosync_spinner sp;
-	unsigned int slot;
-	int got;
 
 	__gosync_spin_begin(&sp, ref->word, __gosync_held_bits(want), gosync_pause_ns,
 			    timeout > 0 ? num_online_cpus() : 0);
-	do {
-		slot = __gosync_home_slot(raw_smp_processor_id());
-		got = __gosync_spin_for(&sp, want, ref->id, &slot);
-		if (got == GOSYNC_FAST_UNDO && want == GOSYNC_WANT_READ)
-			__gosync_rwmutex_runlock_at((struct gosync_rwmutex *)ref->word, slot);
-		else if (got == GOSYNC_FAST_UNDO)
-			gosync_rwmutex_unlock((struct gosync_rwmutex *)ref->word);
-	} while (got == GOSYNC_FAST_UNDO);
-	__gosync_spin_end(&sp);
-	if (got)
+	if (__gosync_spin_for(&sp, want, 0, __gosync_home_slot(raw_smp_processor_id()), gosync_undo))
 		return 0;
 
 	terms.hot = __gosync_spin_is_hot(&sp);

@@ -132,9 +132,6 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	ret = run(c->class, member, &args, &terms);
 	gosync_member_put(member);
 
-	/* A loop of tries would spend its whole time slice behind a holder that it has preempted. */
-	if (ret == -EBUSY && terms.hot)
-		yield();
 	if (ret != -EINTR && ret != -EAGAIN)
 		return ret;
 	if (put_user(terms.waited, &uargs->waited_ns) ||

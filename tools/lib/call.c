@@ -2,6 +2,8 @@
 /* The arguments of the ioctls. */
 #include "internal.h"
 
+#include <sched.h>
+
 #define NSEC_PER_SEC	1000000000
 #define FUTILE_TRIES	16
 
@@ -19,16 +21,22 @@ int gosync_sleep(unsigned long cmd, struct gosync_wait *args)
 	return gosync_ioctl(cmd, args, &value);
 }
 
-/* A try has failed. Returns true for every so many in a row that find the very same hold. */
-bool gosync_keeps_trying(struct gosync_word *word)
+/*
+ * A loop of tries would spend its whole time slice behind a holder that it has
+ * preempted. So it yields, once in so many that find the very same hold.
+ */
+int gosync_try(unsigned long cmd, struct gosync_word *word, struct gosync_wait *args)
 {
 	static unsigned int last, tries;
 	unsigned int hold = (uintptr_t)word ^ __gosync_peek(word);
 	unsigned int n = hold == PEEK(last) ? PEEK(tries) + 1 : 1;
+	int err = gosync_sleep(cmd, args);
 
 	POKE(last, hold);
-	POKE(tries, n);
-	return n % FUTILE_TRIES == 0;
+	POKE(tries, err == EBUSY ? n : 0);
+	if (err == EBUSY && n % FUTILE_TRIES == 0)
+		sched_yield();
+	return err;
 }
 
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec)

@@ -21,15 +21,12 @@ SPECIALISED void gosync_runlock_at(struct gosync_rwmutex *rw, unsigned int id, u
 				 gosync_op(GOSYNC_IOC_RWMUTEX_RUNLOCK, rw, slot, 0));
 }
 
-/* @got is what a fast path returned. Undoes it if it must be, and returns whether it stands. */
-SPECIALISED bool gosync_stands(int got, struct gosync_word *word, enum gosync_want want,
-			       unsigned int id, unsigned int slot)
+static inline void gosync_undo(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot)
 {
-	if (want == GOSYNC_WANT_READ && __gosync_rare(got == GOSYNC_FAST_UNDO))
-		gosync_runlock_at((struct gosync_rwmutex *)word, id, slot);
-	if (want == GOSYNC_WANT_WRITE && __gosync_rare(got == GOSYNC_FAST_UNDO))
-		gosync_unlock_word("gosync_rwmutex_lock", word, GOSYNC_IOC_RWMUTEX_UNLOCK);
-	return got > 0;
+	if (want == GOSYNC_WANT_READ)
+		gosync_runlock_at(rw, __gosync_self(), slot);
+	else
+		gosync_unlock_word("gosync_rwmutex_lock", &rw->word, GOSYNC_IOC_RWMUTEX_UNLOCK);
 }
 
 SPECIALISED bool gosync_at_once(struct gosync_word *word, enum gosync_want want, unsigned int id)
@@ -37,16 +34,18 @@ SPECIALISED bool gosync_at_once(struct gosync_word *word, enum gosync_want want,
 	unsigned int slot = __gosync_home_slot(id);
 	int got = __gosync_fast_take(word, want, id, &slot);
 
-	return gosync_stands(got, word, want, id, slot);
+	if (__gosync_rare(got == GOSYNC_FAST_UNDO))
+		gosync_undo((struct gosync_rwmutex *)word, want, slot);
+	return got > 0;
 }
 
 SPECIALISED int gosync_contend(struct gosync_word *word, enum gosync_want want, unsigned long cmd,
 			       struct gosync_wait *args)
 {
 	bool is_try = args->flags & GOSYNC_WAIT_TRY;
-	unsigned int slot, id = __gosync_self();
+	unsigned int id = __gosync_self();
 	struct gosync_spinner sp;
-	int got, err;
+	int err;
 
 	err = id ? 0 : gosync_enrol(&id);
 	if (err)
@@ -55,19 +54,14 @@ SPECIALISED int gosync_contend(struct gosync_word *word, enum gosync_want want, 
 	    gosync_at_once(word, want, id))
 		return 0;
 
-	__gosync_spin_begin(&sp, word, __gosync_held_bits(want), gosync_pause_ns,
-			    is_try ? 0 : gosync_cpus);
-	do {
-		slot = __gosync_home_slot(id);
-		got = __gosync_spin_for(&sp, want, id, &slot);
-	} while (!gosync_stands(got, word, want, id, slot) && got);
-	__gosync_spin_end(&sp);
-	if (got)
-		return 0;
-
 	args->addr = (uintptr_t)word;
-	if (is_try ? gosync_keeps_trying(word) : __gosync_spin_is_hot(&sp))
-		args->flags |= GOSYNC_WAIT_HOT;
+	if (is_try)
+		return gosync_try(cmd, word, args);
+
+	__gosync_spin_begin(&sp, word, __gosync_held_bits(want), gosync_pause_ns, gosync_cpus);
+	if (__gosync_spin_for(&sp, want, id, __gosync_home_slot(id), gosync_undo))
+		return 0;
+	args->flags |= __gosync_spin_is_hot(&sp) ? GOSYNC_WAIT_HOT : 0;
 	return gosync_sleep(cmd, args);
 }
 

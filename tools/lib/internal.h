@@ -26,7 +26,7 @@ void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__
 /* call.c */
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags);
 int gosync_sleep(unsigned long cmd, struct gosync_wait *args);
-bool gosync_keeps_trying(struct gosync_word *word);
+int gosync_try(unsigned long cmd, struct gosync_word *word, struct gosync_wait *args);
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec);
 
 #pragma GCC visibility pop

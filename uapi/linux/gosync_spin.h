@@ -213,27 +213,36 @@ GOSYNC_FAST int __gosync_fast_take(struct gosync_word *w, enum gosync_want want,
 }
 
 /*
- * A newcomer's whole spin. Returns as the fast paths do; after a
- * GOSYNC_FAST_UNDO and the undo, the caller may call it again.
+ * A newcomer's whole spin, once it has begun. Returns whether it has what it
+ * wants. @undo releases what a fast path that returns GOSYNC_FAST_UNDO has taken.
  */
 GOSYNC_FAST int __gosync_spin_for(struct gosync_spinner *sp, enum gosync_want want,
-				  unsigned int id, unsigned int *slot)
+				  unsigned int id, unsigned int home_slot,
+				  void (*undo)(struct gosync_rwmutex *rw, enum gosync_want want,
+					       unsigned int slot))
 {
+	struct gosync_rwmutex *rw = (struct gosync_rwmutex *)sp->word;
+	unsigned long long v;
+	unsigned int slot;
 	int got = 0;
 
-	while (!got && __gosync_spin(sp)) {
+	while (got <= 0 && __gosync_spin(sp)) {
 		if (want == GOSYNC_WANT_WRITE)
-			__gosync_spin_drain(sp, (struct gosync_rwmutex *)sp->word);
-		got = __gosync_fast_take(sp->word, want, id, slot);
-		if (got == GOSYNC_FAST_UNDO)
+			__gosync_spin_drain(sp, rw);
+		slot = home_slot;
+		got = __gosync_fast_take(sp->word, want, id, &slot);
+		if (got == GOSYNC_FAST_UNDO) {
+			undo(rw, want, slot);
 			sp->left_ns -= GOSYNC_GRACE_NS;
-		else if (!got && __gosync_looks_free(sp, __gosync_peek(sp->word)) &&
-			 (__gosync_peek(sp->word) & GOSYNC_RWMUTEX_HIDDEN))
-			break;
-		else if (!got)
+		} else if (!got) {
+			v = __gosync_peek(sp->word);
+			if (__gosync_looks_free(sp, v) && (v & GOSYNC_RWMUTEX_HIDDEN))
+				break;
 			__gosync_spin_lost(sp);
+		}
 	}
-	return got;
+	__gosync_spin_end(sp);
+	return got > 0;
 }
 
 #endif /* _UAPI_LINUX_GOSYNC_SPIN_H */
