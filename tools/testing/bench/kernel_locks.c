@@ -77,7 +77,7 @@ static int start_sleepers(struct bench_run *run)
 	return err;
 }
 
-BENCH_CALL(mutex_new, mutex_init(l))
+BENCH_CALL(mutex_new, mutex_init((struct mutex *)l))
 BENCH_CALL(mutex_take, mutex_lock(l))
 BENCH_CALL(mutex_give, mutex_unlock(l))
 BENCH_LOCK(mutex_task, mutex_take, mutex_give)
@@ -90,7 +90,7 @@ static void mutex_try(void *l)
 
 BENCH_LOCK(mutex_trying, mutex_try, mutex_give)
 
-BENCH_CALL(rt_new, rt_mutex_init(l))
+BENCH_CALL(rt_new, rt_mutex_init((struct rt_mutex *)l))
 BENCH_CALL(rt_take, rt_mutex_lock(l))
 BENCH_CALL(rt_give, rt_mutex_unlock(l))
 BENCH_LOCK(rt_task, rt_take, rt_give)
