@@ -9,7 +9,8 @@
  * vain. The next of them is then not given the baton. It dozes, and new signals
  * wake their own waiters, which are the tasks that ran last. A timer ends the
  * doze when no task has begun to wait for GOSYNC_NAP_NS, and then all wake in
- * turn. Otherwise it does so after GOSYNC_CALM_NS, and the next one dozes.
+ * turn. Otherwise it does so after GOSYNC_CALM_NS, and the next one dozes. Nobody
+ * dozes ahead of a Broadcast.
  */
 #include "baton.h"
 #include "policy.h"
@@ -33,10 +34,15 @@ static struct gosync_cond_waiter *next_in_turn(struct gosync_step *s)
 	return gosync_cond_waiter_of(gosync_waiter_of(e));
 }
 
+static bool same_lock(const struct gosync_cond_waiter *a, const struct gosync_cond_waiter *b)
+{
+	return gosync_same_place(&a->lock->place, &b->lock->place);
+}
+
 /*
  * Wake @cw, the first of a closed queue, unless a task that has just set out
  * for the same lock will; one that set out long ago may be short of a CPU. A
- * baton for another lock means that the Cond has been reused, and that its
+ * waiter for another lock means that the Cond has been reused, and that its
  * closed queues are mixed: they then wake @eager.
  */
 static void wake_in_turn(struct gosync_step *s, struct gosync_cond_waiter *cw, bool eager)
@@ -44,7 +50,7 @@ static void wake_in_turn(struct gosync_step *s, struct gosync_cond_waiter *cw, b
 	struct gosync_cond_waiter *ahead = runner(s);
 
 	if (ahead && !eager) {
-		eager = !gosync_same_place(&ahead->lock->place, &cw->lock->place);
+		eager = !same_lock(ahead, cw);
 		if (!eager && !cw->dozing && s->now < ahead->woken + GOSYNC_CALM_NS)
 			return;
 	}
@@ -86,13 +92,14 @@ void gosync_baton_init(struct gosync_cond_waiter *cw)
 void gosync_baton_start(struct gosync_step *s, struct gosync_waiter *notified)
 {
 	struct gosync_cond_waiter *cw = gosync_cond_waiter_of(notified), *next = next_in_turn(s);
+	bool broadcast = notified->entry.queue.result != GOSYNC_SIGNALLED;
 
-	/* A Broadcast leaves nobody dozing. */
-	if (notified->entry.queue.result != GOSYNC_SIGNALLED && next->dozing) {
-		cw = next;
-		cw->surplus = false;
-	}
-	wake_in_turn(s, cw, false);
+	if (broadcast)
+		s->bucket->broadcast = s->bucket->seq;
+	if (!same_lock(next, cw))
+		wake_in_turn(s, next, true);
+	else
+		wake_in_turn(s, broadcast && next->dozing ? next : cw, false);
 }
 
 /* A task begins to wait. */
@@ -120,8 +127,8 @@ void gosync_baton_pass(struct gosync_cond_waiter *cw)
 	cw->dozing = 0;
 
 	next = next_in_turn(&s);
-	if (next && !next->dozing) {
-		if (cw->surplus && !cw->eager && next->waiter.entry.queue.result == GOSYNC_SIGNALLED) {
+	if (next && (!next->dozing || cw->eager)) {
+		if (cw->surplus && !cw->eager && next->waiter.entry.seq >= s.bucket->broadcast) {
 			next->dozing = s.now;
 			doze(&s, next);
 		} else {

@@ -5,13 +5,13 @@
  * the whole, so no later waiter can take an earlier signal, nor one that has left.
  *
  * A process that is the only waiter watches the word while it lingers, and can be
- * notified without a system call:
+ * signalled without a system call:
  *
- *	waiter				notifier
+ *	waiter				signaller
  *	word = WOKEN, and a stamp
  *	release the lock; linger
  *	cas(word): from that	(A)	cas(word): from WOKEN to 0	(B)
- *	if that fails, it is notified	if that fails, a step
+ *	if that fails, it is signalled	if that fails, a step
  *
  * Only one of A and B succeeds. After B the Cond may be gone: its page is pinned,
  * and the stamp keeps A from mistaking what is there now. Any other task's step

@@ -83,6 +83,7 @@ struct gosync_bucket {
 	raw_spinlock_t lock;
 	struct gosync_treap treap;
 	u64 seq;
+	u64 broadcast;		/* what seq was after the last one, on any Cond here */
 	struct rnd_state tickets;
 } ____cacheline_aligned_in_smp;
 

@@ -65,7 +65,7 @@ DEFINE_UNTIL(gosync_cond_wait_write_until, await(cond, rw, GOSYNC_WAIT_WRITER, &
 void gosync_cond_signal(struct gosync_cond *cond)
 {
 	gosync_releasing(cond);
-	if (!__gosync_fast_notify(&cond->word))
+	if (!__gosync_fast_notify(&cond->word) && !__gosync_fast_signal(&cond->word))
 		MUST(gosync_op(GOSYNC_IOC_COND_SIGNAL, cond, 0, 0));
 }
 

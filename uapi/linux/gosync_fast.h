@@ -185,15 +185,19 @@ GOSYNC_FAST int __gosync_fast_wait(struct gosync_word *w)
 
 /*
  * A waiter is counted before it releases the Cond's lock, so whoever changed
- * the condition under that lock sees it here without a barrier. The cas is B of
- * core/cond.c.
+ * the condition under that lock sees it here without a barrier.
  */
 GOSYNC_FAST int __gosync_fast_notify(struct gosync_word *w)
 {
+	return !(__gosync_peek(w) & GOSYNC_WAITERS);
+}
+
+/* The cas is B of core/cond.c. */
+GOSYNC_FAST int __gosync_fast_signal(struct gosync_word *w)
+{
 	unsigned long long v = __gosync_peek(w);
 
-	return !(v & GOSYNC_WAITERS) ||
-	       ((v & (GOSYNC_WOKEN | GOSYNC_BUSY)) == GOSYNC_WOKEN && __gosync_cas(w, &v, 0));
+	return (v & (GOSYNC_WOKEN | GOSYNC_BUSY)) == GOSYNC_WOKEN && __gosync_cas(w, &v, 0);
 }
 
 /*

@@ -147,6 +147,73 @@ static void waiter_that_ends_its_own_doze_wakes_the_next(struct kunit *test)
 	expect_all_succeed(s);
 }
 
+/* The first of three to be signalled calls the scene's data, with the lock. */
+static int wait_and_call_if_first(struct actor *a)
+{
+	struct scene *s = a->scene;
+	void (*call)(struct actor *a) = s->data;
+
+	gosync_mutex_lock(&s->o->mutex);
+	gosync_cond_wait(&s->o->cond, &s->o->mutex);
+	if (!s->count++)
+		call(a);
+	gosync_mutex_unlock(&s->o->mutex);
+	return 0;
+}
+
+static struct scene *three_wait(struct kunit *test, void (*call)(struct actor *a))
+{
+	struct scene *s = new_scene(test);
+	int i;
+
+	s->data = call;
+	for (i = 1; i <= 3; i++) {
+		start(s, wait_and_call_if_first);
+		EVENTUALLY(test, waiters_on(&s->o->cond.word) == i);
+	}
+	gosync_mutex_lock(&s->o->mutex);
+	return s;
+}
+
+static void expect_next_woken(struct actor *a)
+{
+	bool runs = task_is_running(list_next_entry(a, node)->task);
+
+	smp_rmb(); /* it is in the word before it sleeps; pairs with set_current_state() */
+	fault_if(a->scene, !runs && !waiters_on(&a->scene->o->mutex.word));
+}
+
+static void nobody_dozes_ahead_of_a_broadcast(struct kunit *test)
+{
+	struct scene *s = three_wait(test, expect_next_woken);
+
+	gosync_cond_signal(&s->o->cond);
+	gosync_cond_signal(&s->o->cond);
+	gosync_cond_broadcast(&s->o->cond);
+	KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0), -ETIMEDOUT);
+	gosync_mutex_unlock(&s->o->mutex);
+	expect_all_succeed(s);
+}
+
+static void broadcast_and_await_three(struct actor *a)
+{
+	gosync_cond_broadcast(&a->scene->o->cond);
+	fault_if(a->scene, !COMES_TRUE(atomic_read(&a->scene->finished) == 3));
+}
+
+static void dozer_does_not_hold_up_a_reused_cond(struct kunit *test)
+{
+	struct scene *s = three_wait(test, broadcast_and_await_three);
+	struct actor *later[3];
+	int i;
+
+	for (i = 0; i < 3; i++)
+		gosync_cond_signal(&s->o->cond);
+	enqueue_many(s, &kinds[COND_WRITE], later, 3);
+	gosync_mutex_unlock(&s->o->mutex);
+	expect_all_succeed(s);
+}
+
 #define PLAYERS	4
 #define TURNS	30
 
@@ -196,6 +263,8 @@ static struct kunit_case cond_cases[] = {
 	CASE(surplus_signals_wake_all_the_same),
 	CASE(new_waits_do_not_keep_the_signalled_asleep),
 	CASE(waiter_that_ends_its_own_doze_wakes_the_next),
+	CASE(nobody_dozes_ahead_of_a_broadcast),
+	CASE(dozer_does_not_hold_up_a_reused_cond),
 	CASE(no_broadcast_is_lost_in_a_race),
 	CASE(wait_without_the_lock_warns_and_changes_nothing),
 	{}
