@@ -20,10 +20,10 @@
 
 #define ONE_CLAIM	GOSYNC_ONE(GOSYNC_WAITGROUP_CLAIMS)
 
-/* A wait that is made again after a signal is over if the counter was zero in between. */
+/* A wait that is made after a spin or a signal is over if the counter was zero in between. */
 static void check_round(struct gosync_step *s, struct gosync_waiter *w)
 {
-	u8 round = (s->state & GOSYNC_WAITGROUP_ROUND) + 1;
+	u8 round = __gosync_round(s->state);
 
 	if (w->terms->round && w->terms->round != round)
 		gosync_finish(s, w, gosync_died(s->state));
@@ -120,10 +120,14 @@ EXPORT_SYMBOL_GPL(__gosync_waitgroup_add);
 
 int __sched __gosync_waitgroup_wait(struct gosync_waitgroup *wg, unsigned int state, long timeout)
 {
-	struct gosync_terms terms = { .state = state, .deadline = gosync_deadline(timeout) };
+	struct gosync_terms terms = {
+		.state = state,
+		.round = __gosync_round(__gosync_peek(&wg->word)),
+		.deadline = gosync_deadline(timeout),
+	};
 
 	if (timeout > 0 && single_task_running() &&
-	    __gosync_spin_for_zero(&wg->word, gosync_pause_ns, num_online_cpus()))
+	    __gosync_spin_for_zero(&wg->word, terms.round, gosync_pause_ns, num_online_cpus()))
 		return 0;
 	return gosync_wait(&gosync_waitgroup_class, GOSYNC_REF(&wg->word), &terms);
 }

@@ -3,6 +3,8 @@
 #include "internal.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define NSEC_PER_SEC	1000000000
 #define FUTILE_TRIES	16
@@ -23,18 +25,19 @@ int gosync_sleep(unsigned long cmd, struct gosync_wait *args)
 
 /*
  * A loop of tries would spend its whole time slice behind a holder that it has
- * preempted. So it yields, once in so many that find the very same hold.
+ * preempted. So it yields, once in so many that find the very same hold; but not
+ * under SCHED_DEADLINE, where that is a sleep until the next period.
  */
 int gosync_try(unsigned long cmd, struct gosync_word *word, struct gosync_wait *args)
 {
-	static unsigned int last, tries;
+	static __thread unsigned int last, tries;
 	unsigned int hold = (uintptr_t)word ^ __gosync_peek(word);
-	unsigned int n = hold == PEEK(last) ? PEEK(tries) + 1 : 1;
 	int err = gosync_sleep(cmd, args);
 
-	POKE(last, hold);
-	POKE(tries, err == EBUSY ? n : 0);
-	if (err == EBUSY && n % FUTILE_TRIES == 0)
+	tries = err == EBUSY && hold == last ? tries + 1 : 1;
+	last = hold;
+	if (tries % FUTILE_TRIES == 0 &&
+	    (syscall(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK) != SCHED_DEADLINE)
 		sched_yield();
 	return err;
 }

@@ -31,10 +31,6 @@ int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec);
 
 #pragma GCC visibility pop
 
-/* For a hint that threads share. */
-#define PEEK(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
-#define POKE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)
-
 /* For a call that has no way to return an error. */
 #define MUST(call)					\
 	do {						\

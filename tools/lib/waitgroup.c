@@ -35,23 +35,22 @@ void gosync_waitgroup_consistent(struct gosync_waitgroup *wg)
 /* A spin that fails may have kept the CPU from those we wait for, so the next are left out. */
 #define SKIPPED_SPINS	15
 
-static bool spin_for_zero(struct gosync_waitgroup *wg)
+static int spin_and_sleep(struct gosync_waitgroup *wg, struct gosync_wait *args)
 {
-	static int skip;
-	int left = PEEK(skip);
+	static __thread unsigned int skip;
 
-	if (!left && __gosync_self() && __gosync_spin_for_zero(&wg->word, gosync_pause_ns, gosync_cpus))
-		return true;
-	POKE(skip, left ? left - 1 : SKIPPED_SPINS);
-	return false;
+	args->addr = (uintptr_t)wg;
+	args->round = __gosync_round(__gosync_peek(&wg->word));
+	if (!skip && __gosync_self() &&
+	    __gosync_spin_for_zero(&wg->word, args->round, gosync_pause_ns, gosync_cpus))
+		return 0;
+	skip = skip ? skip - 1 : SKIPPED_SPINS;
+	return gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, args);
 }
 
 static int await(struct gosync_waitgroup *wg, struct gosync_wait *args)
 {
-	bool over = __gosync_fast_wait(&wg->word) || spin_for_zero(wg);
-
-	args->addr = (uintptr_t)wg;
-	return gosync_acquired(wg, over ? 0 : gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, args));
+	return gosync_acquired(wg, __gosync_fast_wait(&wg->word) ? 0 : spin_and_sleep(wg, args));
 }
 
 int gosync_waitgroup_wait(struct gosync_waitgroup *wg)

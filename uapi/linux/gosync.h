@@ -45,7 +45,7 @@ struct gosync_enrol {
  * struct gosync_wait - argument of the ioctls that may sleep
  * @addr: the object, aligned to 8 bytes
  * @lock: for a Cond, the lock that the caller holds; 0 if neither this nor @round applies
- * @round: for a WaitGroup: 0 at first, and then updated along with @waited_ns
+ * @round: for a WaitGroup: 0, or 1 more than the ROUND to wait out; updated with @waited_ns
  * @deadline_ns: absolute, on the caller's CLOCK_MONOTONIC; 0 without its flag
  * @waited_ns: 0 at first. After EINTR or EAGAIN it is the time waited so far:
  *	repeat the call with it, and the wait keeps its age.

@@ -166,22 +166,30 @@ GOSYNC_FAST void __gosync_spin_drain(struct gosync_spinner *sp, struct gosync_rw
 	}
 }
 
-/*
- * Returns whether a WaitGroup's counter has been zero. Once a waiter has given up
- * and queued the rest do not try, so a crowd costs one spin for each CPU.
- */
-GOSYNC_FAST int __gosync_spin_for_zero(struct gosync_word *word, unsigned int pause_ns,
-				       unsigned int cpus)
+/* What a WaitGroup's waiter tells the module, so that a zero counts even if it is over. */
+GOSYNC_FAST unsigned int __gosync_round(unsigned long long v)
 {
-	unsigned long long first = __gosync_peek(word), v = first;
+	return (v & GOSYNC_WAITGROUP_ROUND) + 1;
+}
+
+/*
+ * Returns whether a WaitGroup's @round has ended. Once a waiter has given up and
+ * queued the rest do not try, so a crowd costs one spin for each CPU.
+ */
+GOSYNC_FAST int __gosync_spin_for_zero(struct gosync_word *word, unsigned int round,
+				       unsigned int pause_ns, unsigned int cpus)
+{
 	struct gosync_spinner sp;
+	unsigned long long v;
 
 	__gosync_spin_init(&sp, word, 0, pause_ns, cpus);
-	while (sp.left_ns > 0 && !(v & (GOSYNC_WAITERS | GOSYNC_DIED)) && !__gosync_should_yield()) {
-		if (__gosync_fast_wait(word) || ((v ^ first) & GOSYNC_WAITGROUP_ROUND))
+	while (sp.left_ns > 0 && !__gosync_should_yield()) {
+		v = __gosync_load(word);
+		if (v & (GOSYNC_WAITERS | GOSYNC_DIED))
+			break;
+		if (__gosync_round(v) != round || __gosync_fast_wait(word))
 			return 1;
 		__gosync_pause(&sp, GOSYNC_GRACE_NS);
-		v = __gosync_load(word);
 	}
 	return 0;
 }

@@ -74,7 +74,7 @@ struct gosync_cond {
 
 /*
  * The counter is COUNT, which nobody owns, plus CLAIMS, which processes do. ROUND
- * counts its rises from zero, for a waiter that a signal took out of the queue.
+ * counts its rises from zero, for a waiter that spins, or that a signal took out of the queue.
  */
 #define GOSYNC_WAITGROUP_ROUND	0x0000000000000007ULL
 #define GOSYNC_WAITGROUP_CLAIMS	0x00000000ffff8000ULL

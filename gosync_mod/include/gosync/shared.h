@@ -9,8 +9,8 @@
  * For objects that processes can write. Each must lie in RAM that the caller
  * keeps: pages of its own, vmalloc memory, or pages that it has pinned for the
  * long term. Every call may sleep, and returns -EINVAL for a misaligned object
- * and -EFAULT for one in any other memory. A signal ends a wait with -EINTR,
- * and so does kthread_stop().
+ * and -EFAULT for one outside the linear map and the vmalloc area. A signal ends
+ * a wait with -EINTR, and so does kthread_stop().
  */
 
 /**
