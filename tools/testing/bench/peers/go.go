@@ -22,7 +22,9 @@ var shared struct {
 	_     [128]byte
 }
 
-func work(x uint64, turns int) uint64 {
+// Each chain starts afresh, as in C, so the processor may overlap it with the one before.
+func work(turns int) uint64 {
+	x := uint64(3)
 	for ; turns > 0; turns-- {
 		x *= x
 	}
@@ -47,14 +49,14 @@ func main() {
 	wg.Add(tasks)
 	for i := 0; i < tasks; i++ {
 		go func() {
-			ops, x := uint64(0), uint64(3)
+			ops, x := uint64(0), uint64(0)
 			for ; atomic.LoadUint32(&shared.stop) == 0; ops++ {
 				shared.lock.Lock()
 				seen := shared.count
-				x = work(x, hold)
+				x += work(hold)
 				shared.count = seen + 1
 				shared.lock.Unlock()
-				x = work(x, gap)
+				x += work(gap)
 			}
 			atomic.AddUint64(&total, ops)
 			atomic.AddUint64(&sink, x)
