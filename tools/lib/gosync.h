@@ -447,6 +447,8 @@ extern const unsigned int *__gosync_id;
 
 int __gosync_mutex_lock(struct gosync_mutex *m);
 void __gosync_mutex_unlock(struct gosync_mutex *m);
+int __gosync_rwmutex_rlock(struct gosync_rwmutex *rw);
+void __gosync_rwmutex_runlock(struct gosync_rwmutex *rw, unsigned int slot);
 int __gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg);
 
 GOSYNC_FAST unsigned int __gosync_self(void)
@@ -466,6 +468,26 @@ GOSYNC_FAST void gosync_mutex_unlock(struct gosync_mutex *m)
 {
 	if (__gosync_rare(!__gosync_fast_unlock(&m->word, __gosync_self())))
 		__gosync_mutex_unlock(m);
+}
+
+GOSYNC_FAST int gosync_rwmutex_rlock(struct gosync_rwmutex *rw)
+{
+	unsigned int id = __gosync_self(), slot = __gosync_home_slot(id);
+	int got = 0;
+
+	if (id && !(__gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT))
+		got = __gosync_fast_rlock(rw, id, &slot);
+	if (__gosync_rare(got == GOSYNC_FAST_UNDO))
+		__gosync_rwmutex_runlock(rw, slot);
+	return __gosync_rare(got <= 0) ? __gosync_rwmutex_rlock(rw) : 0;
+}
+
+GOSYNC_FAST void gosync_rwmutex_runlock(struct gosync_rwmutex *rw)
+{
+	unsigned int id = __gosync_self(), slot = __gosync_home_slot(id);
+
+	if (__gosync_rare(!__gosync_fast_runlock(rw, id, slot)))
+		__gosync_rwmutex_runlock(rw, slot);
 }
 
 GOSYNC_FAST int gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg)

@@ -48,6 +48,9 @@ int gosync_rwmutex_rlock(struct gosync_rwmutex *rw)
 	return err == ENOMEM ? err : gosync_must_hold(__func__, err);
 }
 
+int __gosync_rwmutex_rlock(struct gosync_rwmutex *rw)
+	__attribute__((__alias__("gosync_rwmutex_rlock")));
+
 int gosync_rwmutex_tryrlock(struct gosync_rwmutex *rw)
 {
 	return rlock(rw, WAIT_TRY);
@@ -61,4 +64,9 @@ void gosync_rwmutex_runlock(struct gosync_rwmutex *rw)
 
 	gosync_releasing(gosync_readers_of(rw));
 	gosync_runlock_at(rw, id, __gosync_home_slot(id));
+}
+
+void __gosync_rwmutex_runlock(struct gosync_rwmutex *rw, unsigned int slot)
+{
+	gosync_runlock_at(rw, __gosync_self(), slot);
 }

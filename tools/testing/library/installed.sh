@@ -27,7 +27,8 @@ compile() {
 clean() {
 	compile "$1" "$2" '#include <gosync.h>' '#include <linux/gosync.h>' \
 		'int f(struct gosync_mutex *m, struct gosync_once *o, int (*fn)(void *))' \
-		'{ gosync_mutex_unlock(m); return gosync_mutex_lock(m) + gosync_once_do(o, fn, m); }'
+		'{ gosync_mutex_unlock(m); return gosync_mutex_lock(m) + gosync_once_do(o, fn, m); }' \
+		'int g(struct gosync_rwmutex *rw) { gosync_rwmutex_runlock(rw); return gosync_rwmutex_rlock(rw); }'
 	[[ $2 != c++* ]] || compile "$1" "$2" '#include <gosync.hpp>' \
 		'bool f(gosync::shared_mutex &m) { return m.try_lock_for(std::chrono::seconds(1)); }'
 }
