@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-PACKAGES += libsmartcols-dev pkgconf
+PACKAGES += libsmartcols-dev
 
 BENCH := $(O)/bin/gosync-bench
 BENCH_OBJECTS := $(patsubst %,$(O)/tools/testing/bench/%.o, \
 		   main options suite report plot processes process_locks counting)
 
-$(BENCH_OBJECTS): USER_CFLAGS += $(shell pkg-config --cflags smartcols)
-$(BENCH): LDLIBS += $(shell pkg-config --libs smartcols) -lm
+$(BENCH): LDLIBS += -lsmartcols -lm
 $(BENCH): $(BENCH_OBJECTS) $(LIB_A)
 	$(link)
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The results as a table, or as JSON. */
 #include <err.h>
-#include <libsmartcols.h>
+#include <libsmartcols/libsmartcols.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>

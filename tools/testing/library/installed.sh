@@ -13,7 +13,6 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 cd "$tmp"
 lib=$tmp/opt/lib/libgosync.so
-export PKG_CONFIG_LIBDIR=$tmp/opt/lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$tmp
 
 # compile COMPILER STANDARD LINE...
 compile() {
@@ -70,6 +69,7 @@ link_example() {
 
 check "install-tools needs no kernel headers" \
 	make -s -C "$top" -j"$(nproc)" install-tools DESTDIR="$tmp" prefix=/opt KDIR=/nonexistent
+export PKG_CONFIG_LIBDIR=$tmp/opt/lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$tmp
 for compiler in gcc clang; do
 	for standard in c99 c11 c++17; do
 		check "the headers are clean: $compiler, $standard" clean $compiler $standard
