@@ -8,7 +8,7 @@ $(GUEST)/share/ext4.img.gz:
 
 guest-files: $(GUEST)/share/ext4.img.gz
 
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 # Not gcc-multilib, which conflicts with every cross compiler.
 PACKAGES += libc6-dev-i386 lib32gcc-12-dev musl-tools
 
