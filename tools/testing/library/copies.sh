@@ -7,7 +7,7 @@
 # shellcheck source=tools/testing/library/tap.sh
 . "$top/tools/testing/library/tap.sh"
 
-need coccinelle
+need coccinelle libpython3.11
 sample=$top/tools/testing/library/copies.c
 
 reported() {

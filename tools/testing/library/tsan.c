@@ -19,7 +19,9 @@ static struct gosync_waitgroup wg;
 static struct gosync_once once;
 static struct gosync_cond cond;
 
-static int data, written, waiting;
+/* The sanitizer keeps its records by 8 bytes, where a neighbour's access can overwrite one. */
+static long long data;
+static int written, waiting;
 static bool racy, signalled;
 
 static void must(int error)
@@ -127,7 +129,7 @@ static void *writer(void *arg)
 int main(int argc, char **argv)
 {
 	pthread_t thread;
-	int seen;
+	long long seen;
 
 	while (argc > 1 && p->name && strcmp(p->name, argv[1]))
 		p++;
