@@ -37,12 +37,6 @@ static struct locks *map_locks(const char *path)
 	return l;
 }
 
-/* A change of user forgets the signal. */
-static void become(uid_t user)
-{
-	CHECK(!setgid(user) && !setuid(user) && !prctl(PR_SET_PDEATHSIG, SIGKILL));
-}
-
 /* A child that has got through @call, and stays. */
 #define HOLDER(l, call) ({							\
 	int before_ = LOAD((l)->ready);						\

@@ -5,7 +5,6 @@
  */
 #include <error.h>
 #include <kselftest.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "util.h"
@@ -28,21 +27,13 @@ static struct {
 
 static int crowd;
 
-static long sleeps(void)
-{
-	struct rusage usage;
-
-	CHECK(!getrusage(RUSAGE_SELF, &usage));
-	return usage.ru_nvcsw;
-}
-
 static void wait_at(struct gate *gate)
 {
-	long n = -sleeps();
+	long n = -count_sleeps();
 
 	ADD(gate->arrived, 1);
 	CHECK(!gosync_waitgroup_wait(&gate->wg));
-	n += sleeps();
+	n += count_sleeps();
 	ADD(gate->slept, n > 0);
 	/* The first waiter has a tick, so its count grows with the time. */
 	ADD(gate->wakeups, n < DEATHS ? n : DEATHS);

@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "user.h"
+#include "util.h"
 
 #define PAGE		4096L
 #define NR_PAGES	4	/* of the window, and of each file behind it */

@@ -5,19 +5,11 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "user.h"
+#include "util.h"
 
 #define CAP		8
 #define CAP_FILE	"/sys/module/gosync/parameters/max_per_user"
 #define CGROUP		"/sys/fs/cgroup/gosync-limits"
-
-static void write_file(const char *path, const char *format, long value)
-{
-	int fd = open(path, O_WRONLY);
-
-	CHECK(fd >= 0 && dprintf(fd, format, value) > 0);
-	close(fd);
-}
 
 /* The number that @format finds on some line. */
 static long read_file(const char *path, const char *format)
@@ -55,7 +47,7 @@ FIXTURE_SETUP(cap)
 	self->user = 100000 + getpid();
 	self->old_cap = read_file(CAP_FILE, "%ld");
 	ASSERT_EQ(0, gosync_init(NULL));
-	write_file(CAP_FILE, "%ld", CAP);
+	write_file(CAP_FILE, "%d", CAP);
 }
 
 FIXTURE_TEARDOWN(cap)
@@ -184,7 +176,7 @@ static long charged(const char *format)
 
 static void consume(struct objects *o)
 {
-	write_file(CGROUP "/cgroup.procs", "%ld", getpid());
+	write_file(CGROUP "/cgroup.procs", "%d", getpid());
 	become(ONE_USER);
 	memset(shared_alloc(MAPPED), 1, MAPPED);
 	for (int i = 0; i < NR_CLAIMS; i++)
@@ -198,7 +190,7 @@ TEST(memory_is_charged_to_the_cgroup)
 	struct objects *o = shared_alloc(sizeof(*o));
 	pid_t consumer;
 
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory", 0);
+	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
 	ASSERT_EQ(0, mkdir(CGROUP, 0755));
 	consumer = CHILD(consume(o));
 	EXPECT_TRUE(EVENTUALLY(LOAD(o->ready)));

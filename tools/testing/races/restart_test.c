@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "util.h"
@@ -143,14 +142,6 @@ static void *take_token(void *sema)
 	return NULL;
 }
 
-static long sleeps(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nvcsw;
-}
-
 /* Ten wake-ups a second for each would be 7,680; the module keeps a user to 2,560. */
 TEST(sleepers_on_many_objects_tick_slowly)
 {
@@ -167,9 +158,9 @@ TEST(sleepers_on_many_objects_tick_slowly)
 		ASSERT_TRUE(EVENTUALLY(WAITERS(&sema[i])));
 	sleep_ns(SEC / 2);
 	start = now_ns();
-	before = sleeps();
+	before = count_sleeps();
 	sleep_ns(SEC);
-	EXPECT_LT((sleeps() - before) * SEC / (now_ns() - start), 4000);
+	EXPECT_LT((count_sleeps() - before) * SEC / (now_ns() - start), 4000);
 }
 
 static int enrol_in_shared_memory(void *unused)

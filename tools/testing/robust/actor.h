@@ -63,14 +63,6 @@ static inline void *grow_and_map(int fd, size_t size)
 	return map_file(fd, size);
 }
 
-static inline void write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-
-	CHECK(fd >= 0 && write(fd, text, strlen(text)) == strlen(text));
-	close(fd);
-}
-
 static inline bool file_has(const char *path, const char *text)
 {
 	int fd = open(path, O_RDONLY);

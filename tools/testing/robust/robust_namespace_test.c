@@ -40,7 +40,7 @@ static void move_out(int flags, const char *clock)
 
 	CHECK(!unshare(flags));
 	if (clock)
-		write_file("/proc/self/timens_offsets", clock);
+		write_file("/proc/self/timens_offsets", "%s", clock);
 	pid = fork_child();
 	if (pid)
 		_exit(reap(pid));

@@ -15,10 +15,7 @@ static void resume_stopped(pid_t pid)
 
 static void freeze_cgroup(pid_t pid)
 {
-	char text[16];
-
-	snprintf(text, sizeof(text), "%d", pid);
-	write_file(CGROUP "/cgroup.procs", text);
+	write_file(CGROUP "/cgroup.procs", "%d", pid);
 	write_file(CGROUP "/cgroup.freeze", "1");
 	CHECK(EVENTUALLY(file_has(CGROUP "/cgroup.events", "frozen 1")));
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "util.h"
@@ -45,6 +47,31 @@ void *shared_alloc(size_t size)
 	CHECK(mem != MAP_FAILED);
 	close(fd);
 	return mem;
+}
+
+long count_sleeps(void)
+{
+	struct rusage usage;
+
+	CHECK(!getrusage(RUSAGE_SELF, &usage));
+	return usage.ru_nvcsw;
+}
+
+void write_file(const char *path, const char *format, ...)
+{
+	int fd = open(path, O_WRONLY);
+	va_list args;
+
+	va_start(args, format);
+	CHECK(fd >= 0 && vdprintf(fd, format, args) > 0);
+	va_end(args);
+	close(fd);
+}
+
+void become(uid_t uid)
+{
+	CHECK(!setresgid(uid, uid, uid) && !setresuid(uid, uid, uid));
+	CHECK(!prctl(PR_SET_PDEATHSIG, SIGKILL));
 }
 
 pid_t fork_child(void)

@@ -57,6 +57,18 @@ struct timespec after_ns(int64_t ns);
 /* Zeroed pages from /dev/gosync, which forked children share. */
 void *shared_alloc(size_t size);
 
+/* How often this process has gone to sleep. */
+long count_sleeps(void);
+
+void write_file(const char *path, const char *format, ...)
+	__attribute__((__format__(printf, 2, 3)));
+
+#define ONE_USER	4001
+#define OTHER_USER	4002
+
+/* For a child, which still dies with its parent afterwards. */
+void become(uid_t uid);
+
 pid_t fork_child(void);
 /* Wait for a child. Returns its exit status, or minus the signal that ended it. */
 int reap(pid_t pid);
