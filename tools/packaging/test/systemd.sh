@@ -9,9 +9,9 @@
 . "$top/scripts/qemu.sh"
 
 here=$top/tools/packaging/test
-system=$cache/debian-12
-contents=(systemd-sysv udev dkms gcc make libc6-dev pkgconf initramfs-tools
+contents=(systemd-sysv udev dkms openssl gcc make libc6-dev pkgconf initramfs-tools
 	  linux-{image,headers}-{,6.12-}amd64 libdw1 libprotobuf-c1)
+system=$cache/debian-12-$(echo "${contents[*]}" | cksum | cut -d ' ' -f 1)
 
 # An emulated depmod would take minutes over all of Debian's modules.
 modules=(--dpkgopt='path-exclude=*/modules/*/kernel/*.ko*'
