@@ -11,11 +11,12 @@ enum action { LOCK, UNLOCK, CONSISTENT, ACQUIRE, RELEASE };
 /* One attempt at a fast path, as in gosync_take_once(). */
 static __always_inline bool at_once(struct gosync_word *word, enum action action, long arg)
 {
-	u64 next, v = __gosync_peek(word);
+	u64 next, v;
 
 	if (action == LOCK || action == ACQUIRE)
 		return gosync_take_once(word, action == LOCK ? GOSYNC_WANT_MUTEX : GOSYNC_WANT_TOKEN,
 					gosync_kernel_id);
+	v = __gosync_peek(word);
 	if (action == UNLOCK && __gosync_may_unlock(v, gosync_kernel_id))
 		next = __gosync_released(v);
 	else if (action == RELEASE && arg && !__gosync_must_wake(v) && __gosync_add_tokens(v, arg))
