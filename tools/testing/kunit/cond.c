@@ -168,31 +168,43 @@ static struct scene *three_wait(struct kunit *test, void (*call)(struct actor *a
 
 	s->data = call;
 	for (i = 1; i <= 3; i++) {
-		start(s, wait_and_call_if_first);
-		EVENTUALLY(test, waiters_on(&s->o->cond.word) == i);
+		struct actor *a = start(s, wait_and_call_if_first);
+
+		EVENTUALLY(test, waiters_on(&s->o->cond.word) == i && is_asleep(a));
 	}
 	gosync_mutex_lock(&s->o->mutex);
 	return s;
 }
 
-static void expect_next_woken(struct actor *a)
+/* Any will do: a waiter that is slow to run is overtaken. */
+static void expect_another_woken(struct actor *first)
 {
-	bool runs = task_is_running(list_next_entry(a, node)->task);
+	struct scene *s = first->scene;
+	bool woken = false;
+	struct actor *a;
 
+	list_for_each_entry(a, &s->actors, node)
+		woken |= a != first && !is_asleep(a);
 	smp_rmb(); /* it is in the word before it sleeps; pairs with set_current_state() */
-	fault_if(a->scene, !runs && !waiters_on(&a->scene->o->mutex.word));
+	fault_if(s, !woken && !waiters_on(&s->o->mutex.word));
 }
 
+/* A round shows nothing if the test itself has to wait for the mutex. */
 static void nobody_dozes_ahead_of_a_broadcast(struct kunit *test)
 {
-	struct scene *s = three_wait(test, expect_next_woken);
+	int round;
 
-	gosync_cond_signal(&s->o->cond);
-	gosync_cond_signal(&s->o->cond);
-	gosync_cond_broadcast(&s->o->cond);
-	KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0), -ETIMEDOUT);
-	gosync_mutex_unlock(&s->o->mutex);
-	expect_all_succeed(s);
+	for (round = 0; round < 30; round++) {
+		struct scene *s = three_wait(test, expect_another_woken);
+
+		gosync_cond_signal(&s->o->cond);
+		gosync_cond_signal(&s->o->cond);
+		gosync_cond_broadcast(&s->o->cond);
+		KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0),
+				-ETIMEDOUT);
+		gosync_mutex_unlock(&s->o->mutex);
+		expect_all_succeed(s);
+	}
 }
 
 static void broadcast_and_await_three(struct actor *a)

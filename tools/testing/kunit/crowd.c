@@ -21,7 +21,7 @@ static void wake_crowd(struct kunit *test, const struct kind *kind, unsigned int
 	local_irq_disable();
 	kind->open_all(s->o, n);
 	list_for_each_entry(a, &s->actors, node)
-		woken += task_is_running(a->task);
+		woken += !is_asleep(a);
 	local_irq_enable();
 	preempt_enable();
 	KUNIT_EXPECT_GE(test, woken, 1);

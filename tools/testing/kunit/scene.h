@@ -173,10 +173,12 @@ static inline bool is_done(const struct actor *a)
 	return smp_load_acquire(&a->done); /* pairs with actor_thread() */
 }
 
+/* Not !task_is_running(): a task that is woken for another CPU is TASK_WAKING for a while. */
 static inline bool is_asleep(const struct actor *a)
 {
 	/* Pairs with actor_thread(). */
-	return smp_load_acquire(&a->acting) && !task_is_running(a->task) && !is_done(a);
+	return smp_load_acquire(&a->acting) && (READ_ONCE(a->task->__state) & TASK_NORMAL) &&
+	       !is_done(a);
 }
 
 static inline void fault_if(struct scene *s, bool wrong)
