@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What holds for every wait: tries, deadlines, signals, kills, and any address. */
+#include <sys/syscall.h>
+
 #include "kinds.h"
 #include "stage.h"
 
@@ -224,6 +226,30 @@ TEST(loop_of_tries_lets_the_holder_run)
 
 	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
 		EXPECT_EQ(0, reap(CHILD(hold_behind_a_trier(locks[i], new_stage()))));
+}
+
+/* Each yield would last for a period, and ten of them for twice our patience. */
+static void try_by_deadline(struct stage *s)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags, priorities, runtime, deadline, period;
+	} attr = { sizeof(attr), SCHED_DEADLINE, 0, 0, 2 * SEC, 4 * SEC, 4 * SEC };
+
+	CHECK(!syscall(SYS_sched_setattr, 0, &attr, 0));
+	for (int i = 0; i < 200; i++)
+		CHECK(gosync_mutex_trylock(&s->m) == EBUSY);
+	STORE(s->cue, 1);
+}
+
+TEST(tries_cost_a_deadline_task_no_period)
+{
+	struct stage *s = new_stage();
+
+	ASSERT_EQ(0, gosync_mutex_lock(&s->m));
+	CHILD(try_by_deadline(s));
+	await_cue(s, 1);
+	ASSERT_EQ(1, reap_all());
 }
 
 TEST_HARNESS_MAIN
