@@ -353,8 +353,8 @@ pid_t GOSYNC_MUST_CHECK gosync_waitgroup_fork(struct gosync_waitgroup *wg);
  * @wg: the group
  *
  * @wg may be used again at once, even if others waited for the same zero. It may
- * be freed at once unless a signal handler, a stop or a debugger has interrupted
- * another's wait, which then has to look at @wg again.
+ * be freed at once unless another waiter has yet to fall asleep, or has been
+ * interrupted by a signal handler, a stop or a debugger: those still look at @wg.
  *
  * Return: 0, or EOWNERDEAD if a counted process died before its done and nobody
  * has called gosync_waitgroup_consistent() since.

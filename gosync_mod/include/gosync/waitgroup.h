@@ -59,6 +59,7 @@ int __must_check gosync_waitgroup_go(struct gosync_waitgroup *wg, void (*fn)(voi
  * @wg: the group
  *
  * @wg may be used again or freed at once, even if others slept until the same zero.
+ * A waiter that has yet to fall asleep still needs it.
  *
  * Context: May sleep.
  */
