@@ -2,7 +2,8 @@
 /*
  * Notified waiters wake one at a time. The one that is awake has the baton, and
  * passes it on once it has the lock again. So the lock sees no herd, and when
- * signals come faster than tasks wake, each that wakes finds much to do.
+ * signals come faster than tasks wake, each that wakes finds much to do. A reader
+ * passes it on before it takes the lock, so that readers get in together.
  *
  * Signal is for waiters that all want the same. So a task that begins to wait
  * shows that the earlier signals are surplus: those who got them would wake in
@@ -10,7 +11,7 @@
  * wake their own waiters, which are the tasks that ran last. A timer ends the
  * doze when no task has begun to wait for GOSYNC_NAP_NS, and then all wake in
  * turn. Otherwise it does so after GOSYNC_CALM_NS, and the next one dozes. Nobody
- * dozes ahead of a Broadcast.
+ * dozes ahead of a waiter that a Broadcast has notified.
  */
 #include "baton.h"
 #include "policy.h"

@@ -184,7 +184,7 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	gosync_waiter_init(&cw.waiter, &gosync_cond_class, cond, terms);
 	gosync_baton_init(&cw);
 	result = await(&cw, &released);
-	if (cw.eager)
+	if (cw.eager || class == &gosync_reader_class)
 		gosync_baton_pass(&cw);
 
 	/* A process with a signal may be about to stop, and must not do so with the lock. */
@@ -197,7 +197,7 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 
 	gosync_baton_pass(&cw);
 	if (cw.waiter.result == GOSYNC_SIGNALLED &&
-	    ((*locked && *locked != -EOWNERDEAD) || fatal_signal_pending(current)))
+	    ((*locked && *locked != -EOWNERDEAD) || gosync_is_killed(terms)))
 		forward(cond);
 	return min(result, 0);
 }

@@ -309,9 +309,8 @@ void gosync_relay(struct gosync_waiter *w)
 static int keep_unless_killed(const struct gosync_class *class, struct gosync_ref *ref,
 			      const struct gosync_terms *terms, int err)
 {
-	bool killed = signal_pending_state(terms->state, current) && fatal_signal_pending(current);
-
-	if ((!err || err == -EOWNERDEAD) && class->release && killed && !class->release(ref))
+	if ((!err || err == -EOWNERDEAD) && class->release && gosync_is_killed(terms) &&
+	    !class->release(ref))
 		return -EINTR;
 	return err;
 }

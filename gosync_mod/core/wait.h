@@ -3,6 +3,8 @@
 #ifndef GOSYNC_CORE_WAIT_H
 #define GOSYNC_CORE_WAIT_H
 
+#include <linux/sched/signal.h>
+
 #include "waiter.h"
 
 int __must_check gosync_wait(const struct gosync_class *class, struct gosync_ref *ref,
@@ -23,6 +25,12 @@ void gosync_unpark(struct gosync_waiter *w, int result);
 
 /* The deadline of a kernel call's timeout in jiffies, where 0 is a try. */
 ktime_t gosync_deadline(long timeout);
+
+/* A caller whose wait a kill does not end goes on as if there were none. */
+static inline bool gosync_is_killed(const struct gosync_terms *terms)
+{
+	return signal_pending_state(terms->state, current) && fatal_signal_pending(current);
+}
 
 /* One attempt at a fast path: those in gosync_fast.h retry for as long as a process likes. */
 static __always_inline bool gosync_take_once(struct gosync_word *word, enum gosync_want want, u32 id)

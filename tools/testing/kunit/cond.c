@@ -70,19 +70,21 @@ static void later_waiter_steals_nothing(struct kunit *test)
 	try_to_steal(test, gosync_cond_broadcast, 5);
 }
 
-static void broadcast_sends_one_waiter_at_a_time_to_the_lock(struct kunit *test)
+/* Readers do not exclude each other, and would otherwise get in one between two writers. */
+static void broadcast_sends_one_waiter_or_all_readers_to_the_lock(struct kunit *test)
 {
 	const struct lock *lock = test->param_value;
 	struct scene *s = gather_crowd(test, lock->cond, 12, lock->cond->wait);
 	struct gosync_word *word = word_of(s, lock->barrier);
+	int sent = lock->cond == &kinds[COND_READ] ? 12 : 1;
 	struct actor *a;
 
 	lock->barrier->close(s->o);
 	gosync_cond_broadcast(&s->o->cond);
-	EVENTUALLY(test, waiters_on(word));
+	EVENTUALLY(test, waiters_on(word) >= sent);
 	list_for_each_entry(a, &s->actors, node)
 		EVENTUALLY(test, is_asleep(a));
-	KUNIT_EXPECT_EQ(test, waiters_on(word), 1);
+	KUNIT_EXPECT_EQ(test, waiters_on(word), sent);
 	KUNIT_EXPECT_EQ(test, waiters_on(&s->o->cond.word), 0);
 	lock->barrier->open(s->o);
 	expect_all_succeed(s);
@@ -99,6 +101,20 @@ static void interrupted_wait_returns_only_with_the_lock(struct kunit *test)
 	EVENTUALLY(test, waiters_on(word_of(s, lock->barrier)) && is_asleep(a));
 	lock->barrier->open(s->o);
 	KUNIT_EXPECT_EQ(test, result_of(a), -EINTR);
+}
+
+/* It acts on its signal. Were it to pass that on too, two such would wake each other for ever. */
+static void kill_of_a_plain_waiter_makes_no_second_signal(struct kunit *test)
+{
+	struct scene *s = new_scene(test);
+	struct actor *a[2];
+
+	enqueue_many(s, cond, a, 2);
+	send_sig(SIGKILL, a[0]->task, 1);
+	gosync_cond_signal(&s->o->cond);
+	KUNIT_EXPECT_EQ(test, result_of(a[0]), 0);
+	expect_no_signal_for_newcomer(s, cond);	/* and its step counts the waiters afresh */
+	expect_served_in_order(s, cond, a + 1, 1);
 }
 
 /* Signal all, and show the signals to be surplus by waiting before any waiter has the lock. */
@@ -270,8 +286,9 @@ static struct kunit_case cond_cases[] = {
 	CASE_FOR(signals_go_by_age_across_generations, lock),
 	CASE_FOR(signal_with_no_waiter_is_forgotten, lock),
 	CASE(later_waiter_steals_nothing),
-	CASE_FOR(broadcast_sends_one_waiter_at_a_time_to_the_lock, lock),
+	CASE_FOR(broadcast_sends_one_waiter_or_all_readers_to_the_lock, lock),
 	CASE_FOR(interrupted_wait_returns_only_with_the_lock, lock),
+	CASE(kill_of_a_plain_waiter_makes_no_second_signal),
 	CASE(surplus_signals_wake_all_the_same),
 	CASE(new_waits_do_not_keep_the_signalled_asleep),
 	CASE(waiter_that_ends_its_own_doze_wakes_the_next),

@@ -146,6 +146,7 @@ TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
 	struct gosync_cond *cond = shared_alloc(PAGE);
 	struct stage *s = self->s;
 	struct gosync_mutex *lock = side ? (void *)&s->rw : &s->m;
+	int sent = side == GOSYNC_WAIT_READER ? 4 : 1;
 
 	for (char name = 'a'; name <= 'd'; name++)
 		QUEUE(cond, wait_once(s, cond, name));
@@ -153,9 +154,9 @@ TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
 	gosync_cond_broadcast(cond);
 	memset(cond, 0x25, sizeof(*cond));
 
-	ASSERT_TRUE(EVENTUALLY(WAITERS(lock)));
+	ASSERT_TRUE(EVENTUALLY(WAITERS(lock) >= sent));
 	sleep_ns(20 * MS);
-	ASSERT_EQ(1, WAITERS(lock));
+	ASSERT_EQ(sent, WAITERS(lock));
 	unlock_as(s, exclusive());
 	ASSERT_EQ(4, reap_all());
 	ASSERT_TRUE(is_filled(cond, 0x25, sizeof(*cond)));
