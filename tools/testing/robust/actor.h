@@ -7,20 +7,14 @@
 #define GOSYNC_ROBUST_ACTOR_H
 
 #include <fcntl.h>
-#include <kselftest_harness.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "harness.h"
 #include "util.h"
 
-/* Room for a failing test to run out of PATIENCE, and say where, on a slow machine. */
-#undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT	180
-
-/* How often the module's first waiter looks round unprompted. */
-#define TICK		(100 * MS)
 #define MAX_ACTORS	1024
 #define NO_REPORT	(-1)
 

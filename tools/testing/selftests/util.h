@@ -17,6 +17,9 @@
 /* How long a test waits for what must happen. Only a failure takes that long. */
 #define PATIENCE	(20 * SEC)
 
+/* How often the module's first waiter looks round unprompted. */
+#define TICK		(100 * MS)
+
 #define LOAD(x)		__atomic_load_n(&(x), __ATOMIC_SEQ_CST)
 #define STORE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_SEQ_CST)
 #define ADD(x, n)	__atomic_add_fetch(&(x), n, __ATOMIC_SEQ_CST)

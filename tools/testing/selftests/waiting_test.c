@@ -174,6 +174,41 @@ TEST_F(waits, kill_at_head_middle_and_tail)
 	ASSERT_EQ(0, WORD(self->object) & (queue_bits(k) | GOSYNC_DIED));
 }
 
+static void pass_on_cue(const struct kind *k, struct stage *s)
+{
+	CHECK(!gosync_init(s));
+	sign(s, 'r');
+	await_cue(s, 1);
+	k->pass(&s->rw);
+	sign(s, 'p');
+}
+
+static bool two_pass_before_a_tick(const struct kind *k)
+{
+	struct stage *s = new_stage();
+	int64_t start, took;
+
+	k->block(&s->rw);
+	CHILD(pass_on_cue(k, s));
+	CHILD(pass_on_cue(k, s));
+	CHECK(signed_by(s, 2));
+	start = now_ns();
+	STORE(s->cue, 1);
+	CHECK(EVENTUALLY(WAITERS(&s->rw) == 2));
+	sleep_ns(MS);
+	k->unblock(&s->rw);
+	CHECK(signed_by(s, 4));
+	took = now_ns() - start;
+	CHECK(reap_all() == 2);
+	return took < TICK * 9 / 10;
+}
+
+/* The tick would hide a lost wake-up from every other test. A slow round shows nothing. */
+TEST_F(waits, release_wakes_without_the_tick)
+{
+	ASSERT_TRUE(EVENTUALLY(two_pass_before_a_tick(variant->kind)));
+}
+
 /* A step recounts the queue that it finds, so a count of 2 shows that both found the same. */
 TEST_F(waits, one_queue_at_three_addresses)
 {
