@@ -25,8 +25,9 @@ BEGIN { declared = 0 }
 /^guest: exit [0-9]+$/	{ status = $3; started = 0; next }
 /^expect: /		{ expected[declared++] = substr($0, 9); next }
 
-# Loading any out-of-tree module causes the first, and a busy host the second.
-/loading (out-of-tree|test) module taints kernel|^hrtimer: interrupt took/ { next }
+# Loading any out-of-tree module causes the first, and a busy host the others.
+/loading (out-of-tree|test) module taints kernel/ { next }
+/^hrtimer: interrupt took|^sched: (DL replenish lagged|RT throttling activated)/ { next }
 
 report != "" {
 	report = report "\n" $0

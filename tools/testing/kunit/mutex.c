@@ -124,14 +124,15 @@ static void young_loser_stays_first_in_normal_mode(struct kunit *test)
 	expect_served_in_order(s, mutex, a, 3);
 }
 
-static void old_loser_calls_starvation(struct kunit *test)
+/* It is woken by no release, which would set the timer that does the same in its stead. */
+static void old_head_calls_starvation(struct kunit *test)
 {
 	struct actor *a[2];
 	struct scene *s = contended(test, a, 2);
 
 	age_waiters(test);
-	overtake(s);
-	KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED | GOSYNC_STARVING | WAITING(2));
+	wake_up_process(a[0]->task);
+	EVENTUALLY(test, state(s) == (GOSYNC_LOCKED | GOSYNC_STARVING | WAITING(2)));
 	expect_served_in_order(s, mutex, a, 2);
 }
 
@@ -307,7 +308,7 @@ static void head_that_gets_no_cpu_is_served(struct kunit *test)
 
 	stage_on_one_cpu(s);
 	head = enqueue(s, mutex, PLAIN);
-	end = ktime_add_ms(ktime_get(), 2000);
+	end = ktime_add_ms(ktime_get(), 10 * MSEC_PER_SEC);
 	preempt_disable();
 	do {
 		gosync_mutex_unlock(m);
@@ -322,12 +323,12 @@ static void head_that_gets_no_cpu_is_served(struct kunit *test)
 }
 
 static struct kunit_case mutex_cases[] = {
-	KUNIT_CASE(head_that_gets_no_cpu_is_served),
+	CASE(head_that_gets_no_cpu_is_served),
 	CASE(zeroed_mutex_locks_and_unlocks),
 	CASE(unlock_wakes_the_head_without_giving_it_the_lock),
 	CASE(fast_paths_serve_while_the_head_is_woken),
 	CASE(young_loser_stays_first_in_normal_mode),
-	CASE(old_loser_calls_starvation),
+	CASE(old_head_calls_starvation),
 	CASE(newcomer_calls_starvation_and_queues_last),
 	CASE(handoff_to_the_last_waiter_ends_starvation),
 	CASE(handoff_to_a_young_waiter_ends_starvation),

@@ -117,14 +117,23 @@ static void interrupted_writer_lets_readers_in(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result_of(r[1]), 0);
 }
 
-static void timed_out_writer_lets_readers_in(struct kunit *test)
+static bool time_out_before_a_reader(struct kunit *test, long timeout)
 {
 	struct scene *s = closed_scene(test, &kinds[WRITER_AFTER_READER]);
-	struct actor *w = start_as(s, writer->wait, TIMED, HZ / 20);
+	struct actor *r, *w = start_as(s, writer->wait, TIMED, timeout);
+	bool queued;
 
 	EVENTUALLY(test, is_done(w) || (state_of(&s->o->rw.word) & GOSYNC_STARVING));
-	KUNIT_EXPECT_EQ(test, result_of(start(s, reader->wait)), 0);
+	r = start(s, reader->wait);
+	EVENTUALLY(test, (queued = waiters_on(&s->o->rw.word) == 2) || is_done(w));
+	KUNIT_EXPECT_EQ(test, result_of(r), 0);
 	KUNIT_EXPECT_EQ(test, result_of(w), -ETIMEDOUT);
+	return queued;
+}
+
+static void timed_out_writer_lets_readers_in(struct kunit *test)
+{
+	WITH_TIME_ENOUGH(test, timeout, time_out_before_a_reader(test, timeout));
 }
 
 static int keep_reading(struct actor *a)

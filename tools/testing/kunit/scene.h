@@ -42,6 +42,12 @@
 #define EVENTUALLY(test, condition) \
 	KUNIT_ASSERT_TRUE_MSG(test, COMES_TRUE(condition), "never true: %s", #condition)
 
+/* Play a scene with ever longer timeouts, until it was @complete before its timeout came. */
+#define WITH_TIME_ENOUGH(test, timeout, complete) ({					\
+	for (long timeout = DIV_ROUND_UP(HZ, 100); !(complete); timeout *= 2)		\
+		KUNIT_ASSERT_LT(test, timeout, PATIENCE);				\
+})
+
 /* The guest runner fails unless a warning with this text follows. */
 static inline void expect_warning(const char *text)
 {

@@ -43,12 +43,10 @@ static bool leave_from(struct kunit *test, int at, enum form how, long timeout)
 
 static void leave_from_everywhere(struct kunit *test, enum form how)
 {
-	long timeout;
 	int at;
 
 	for (at = 0; at < QUEUE; at++)
-		for (timeout = DIV_ROUND_UP(HZ, 100); !leave_from(test, at, how, timeout); timeout *= 2)
-			KUNIT_ASSERT_LT(test, timeout, PATIENCE);
+		WITH_TIME_ENOUGH(test, timeout, leave_from(test, at, how, timeout));
 }
 
 static void leaves_head_middle_and_tail_by_timeout(struct kunit *test)
@@ -135,20 +133,23 @@ static void waiter_killed_as_it_is_woken_passes_that_on(struct kunit *test)
 }
 
 /* The release comes after the first waiter's deadline, but before that waiter has run. */
-static void release_is_not_lost_to_a_timeout(struct kunit *test)
+static bool release_after_deadline(struct kunit *test, long timeout)
 {
 	const struct kind *kind = test->param_value;
 	struct scene *s = closed_scene(test, kind);
 	struct gosync_word *word = word_of(s, kind);
 	struct actor *first, *second;
+	bool complete;
 
 	stage_on_one_cpu(s);
-	first = start_as(s, kind->wait, TIMED, DIV_ROUND_UP(HZ, 100));
+	first = start_as(s, kind->wait, TIMED, timeout);
 	EVENTUALLY(test, is_done(first) || waiters_on(word));
 	second = start(s, kind->wait);
 	EVENTUALLY(test, is_done(first) ? waiters_on(word) == 1 : waiters_on(word) == 2);
 	preempt_disable();
-	mdelay(jiffies_to_msecs(first->timeout) + 1);
+	complete = waiters_on(word) == 2;
+	if (complete)
+		mdelay(jiffies_to_msecs(timeout) + 1);
 	kind->open(s->o);
 	preempt_enable();
 
@@ -156,6 +157,12 @@ static void release_is_not_lost_to_a_timeout(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, result_of(second), 0);
 	else
 		expect_served_in_order(s, kind, &second, 1);
+	return complete;
+}
+
+static void release_is_not_lost_to_a_timeout(struct kunit *test)
+{
+	WITH_TIME_ENOUGH(test, timeout, release_after_deadline(test, timeout));
 }
 
 struct interrupt {

@@ -23,6 +23,9 @@
 #define NR_CALLERS	3
 #define ROUND		(500 * MS)
 
+/* So far from all else that no address with one bit changed is in the fuzzer's own memory. */
+#define WINDOW		((void *)(1UL << 45))
+
 enum backing { DEVICE, MEMFD, DISK, BYSTANDERS, NR_BACKINGS };
 
 #define COMMAND(name, flags)	{ GOSYNC_IOC_##name, #name, flags }
@@ -360,7 +363,8 @@ static void open_files(const char *disk_file)
 
 	watched = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, files[BYSTANDERS], 0);
 	/* An object in the last page may reach into the one after it. */
-	window = mmap(NULL, (NR_PAGES + 1) * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	window = mmap(WINDOW, (NR_PAGES + 1) * PAGE, PROT_NONE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 	CHECK(watched != MAP_FAILED && window != MAP_FAILED);
 	for (int page = 0; page < NR_PAGES; page++)
 		map_page(window + page * PAGE, DEVICE, page, MAP_SHARED);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What one user can make the module hold is capped, and charged to a memory cgroup. */
 #include <fcntl.h>
-#include <kselftest_harness.h>
 #include <sched.h>
 #include <sys/stat.h>
 
+#include "harness.h"
 #include "util.h"
 
 #define CAP		8

@@ -236,8 +236,7 @@ static void run_scenario(const struct scenario *s, struct result *r)
 		trial(s, r);
 	}
 	CHECK(!r->held == !!(s->flags & NEVER_HOLDS));
-	/* The module's flags depend on the time, and some branches on them. */
-	CHECK(r->strayed <= 1 + r->points / 4);
+	CHECK(r->strayed <= r->points);
 }
 
 static void run_lane(int cpu, const char *word, unsigned int *next, struct result *results)
@@ -261,7 +260,7 @@ static void report(const char *word, const struct result *results)
 
 	for (unsigned int i = 0; i < nr_scenarios; i++)
 		n += !!strstr(scenarios[i].name, word);
-	ksft_set_plan(n);
+	ksft_set_plan(n + 1);
 	for (unsigned int i = 0; i < nr_scenarios; i++) {
 		const struct result *r = &results[i];
 
@@ -280,8 +279,10 @@ static void report(const char *word, const struct result *results)
 		points += r->points;
 		strayed += r->strayed;
 	}
-	ksft_print_msg("%u steps; a kill and a stop at %u of them; %u trials took another path\n",
-		       steps, points, strayed);
+	/* The module's flags depend on the time, and some branches on them. */
+	ksft_test_result(points && strayed <= 2 + points / 10,
+			 "%u steps; a kill and a stop at %u of them; %u trials took another path\n",
+			 steps, points, strayed);
 }
 
 int main(int argc, char **argv)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waits that are interrupted, made again, or find that the world has changed meanwhile. */
 #include <fcntl.h>
-#include <kselftest_harness.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/wait.h>
 
+#include "harness.h"
 #include "util.h"
 
 TEST(hot_reader_restarts_on_a_free_lock)

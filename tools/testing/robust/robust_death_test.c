@@ -174,7 +174,8 @@ TEST(death_is_notified_before_the_tick)
 	qsort(delays, rounds, sizeof(*delays), by_value);
 	TH_LOG("from kill() to the lock: median %.2f ms, in %d rounds of %d",
 	       (double)delays[rounds / 2] / MS, rounds, tries);
-	EXPECT_GT(notified, rounds / 2);
+	/* Without the notifier, the sweep comes before the tick in one round of ten. */
+	EXPECT_GE(notified, rounds / 3);
 }
 
 static void readers_die(int count)

@@ -7,12 +7,8 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "util.h"
-
-/* An emulated guest on a busy host can be thirty times slower than usual. */
-#undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT	120
 
 #define PAGE		4096
 #define WORD(object)	LOAD((object)->word.bits)

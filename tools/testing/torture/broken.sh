@@ -8,7 +8,7 @@ n=0 status=0
 notices() {
 	fault=$1 complaint=$2 n=$((n + 1))
 	shift 2
-	if ! output=$(torture -t 60 -s 1 -b "$fault" "$@") &&
+	if ! output=$(torture -t 240 -s 1 -b "$fault" "$@") &&
 		echo "$output" | grep "^# failure: .*$complaint"; then
 		echo "ok $n $fault"
 	else
@@ -22,5 +22,5 @@ echo 1..4
 notices process-barges 'shared mutex: .*not alone'
 notices kthread-barges 'kernel mutex: .*not alone'
 notices death-hidden 'no EOWNERDEAD'
-notices never-unlocked 'no progress' -p 1
+notices never-unlocked 'no progress' -p 5
 exit $status

@@ -129,7 +129,8 @@ static void strike(void)
 		CHECK(!kill(arena->pids[actor], actor >= FIRST_KTHREAD && pick(2) ? SIGKILL : SIGUSR1));
 		counts->signals++;
 	}
-	if (!pick(16))
+	/* Every fault is in the mutex, which has the focus at first. */
+	if (!pick(16) && !arena->fault)
 		PUT(arena->focus, pick(NR_PRIMITIVES));
 }
 
