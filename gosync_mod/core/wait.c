@@ -220,22 +220,30 @@ static void __sched rest(struct gosync_waiter *w)
 }
 
 static void spin_init(struct gosync_spinner *sp, const struct gosync_class *class,
-		      const struct gosync_ref *ref, const struct gosync_terms *terms)
+		      const struct gosync_ref *ref, unsigned int losses)
 {
 	__gosync_spin_init(sp, ref->word, __gosync_held_bits(class->want), gosync_pause_ns,
 			   num_online_cpus());
-	sp->losses = terms->wary;
+	sp->losses = losses;
 }
 
-/* Spin, without writing to the word, until a step is worth taking or the lock proves hot. */
-static bool stays_hot(const struct gosync_waiter *w)
+/*
+ * Spin, without writing to the word, until a step is worth taking or the lock
+ * proves hot. A step is slow, and one that fails costs the holder another to wake
+ * us again. So each counts as a loss in advance, and losses add up across steps.
+ */
+static bool stays_hot(struct gosync_waiter *w)
 {
 	struct gosync_spinner sp;
+	bool hot;
 
 	if (!w->class->spins || !w->ref->word)
 		return false;
-	spin_init(&sp, w->class, w->ref, w->terms);
-	return !__gosync_spin(&sp) && __gosync_spin_is_hot(&sp);
+	spin_init(&sp, w->class, w->ref, w->losses);
+	__gosync_spin_lost(&sp);
+	hot = !__gosync_spin(&sp) && __gosync_spin_is_hot(&sp);
+	w->losses = hot ? 0 : sp.losses;
+	return hot;
 }
 
 /*
@@ -344,7 +352,7 @@ int __sched gosync_spin_and_wait(const struct gosync_class *class, struct gosync
 	if (terms->deadline == GOSYNC_TRY || !ref->word)
 		return gosync_wait(class, ref, terms);
 
-	spin_init(&sp, class, ref, terms);
+	spin_init(&sp, class, ref, terms->wary);
 	while (__gosync_spin(&sp) && !class->peer) {
 		if (gosync_take_once(ref->word, class->want, ref->id))
 			return keep_unless_killed(class, ref, terms, 0);

@@ -73,6 +73,7 @@ struct gosync_terms {
  * @relay: if not 0, the tag of a closed queue from which it is to wake more
  * @watched: if not 0, it lingers only while the word has this value
  * @result: valid once @done
+ * @losses: how often it has competed in vain since its last nap
  * @awake: it competes for the lock, and will take a step without being woken
  * @polite: in this step, and the nap after it, it leaves the lock to the task that keeps
  *	retaking it
@@ -97,6 +98,7 @@ struct gosync_waiter {
 	u64 relay;
 	u64 watched;
 	int result;
+	u8 losses;
 	bool awake;
 	bool polite;
 	bool in_vain;
