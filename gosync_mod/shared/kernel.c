@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gosync_shared_*() calls: a driver's side of a lock that processes can write. */
+#include <gosync/base.h>
 #include <gosync/shared.h>
 #include <linux/export.h>
+#include <linux/mm.h>
 
 #include "core/primitives.h"
 #include "handle.h"
 
 enum action { LOCK, UNLOCK, CONSISTENT, ACQUIRE, RELEASE };
+
+/* All that can be told of an address without a walk of the page tables. */
+static __always_inline int check_address(const void *addr)
+{
+	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
+		return -EINVAL;
+	return is_vmalloc_addr(addr) || virt_addr_valid(addr) ? 0 : -EFAULT;
+}
 
 /* One attempt at a fast path, as in gosync_take_once(). */
 static __always_inline bool at_once(struct gosync_word *word, enum action action, long arg)
@@ -59,9 +69,9 @@ static noinline int take_steps(struct gosync_word *word, enum action action, lon
 
 static __always_inline int act(struct gosync_word *word, enum action action, long arg)
 {
-	int err = gosync_kernel_check(word);
+	int err = check_address(word);
 
-	might_sleep();
+	gosync_might_sleep();
 	return err || at_once(word, action, arg) ? err : take_steps(word, action, arg);
 }
 

@@ -222,14 +222,6 @@ void gosync_memory_unlock_file(struct gosync_memory *m)
 	unlock_pages(m, m->nr, true);
 }
 
-/* All that can be told of a kernel address without a walk of the page tables. */
-int gosync_kernel_check(const void *addr)
-{
-	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
-		return -EINVAL;
-	return is_vmalloc_addr(addr) || virt_addr_valid(addr) ? 0 : -EFAULT;
-}
-
 /* The name that a process finds for the RAM that the kernel has at @addr, which is checked. */
 int gosync_kernel_place(const void *addr, struct gosync_place *place)
 {

@@ -31,7 +31,6 @@ int __must_check gosync_memory_verify(const struct gosync_memory *m);
 bool gosync_memory_read_file(const struct gosync_memory *m, u64 *word);
 int __must_check gosync_memory_lock_file(struct gosync_memory *m);
 void gosync_memory_unlock_file(struct gosync_memory *m);
-int __must_check gosync_kernel_check(const void *addr);
 int __must_check gosync_kernel_place(const void *addr, struct gosync_place *place);
 
 static inline u64 gosync_file_offset(const struct vm_area_struct *vma, unsigned long addr)
