@@ -230,16 +230,17 @@ static void spin_init(struct gosync_spinner *sp, const struct gosync_class *clas
 /*
  * Spin, without writing to the word, until a step is worth taking or the lock
  * proves hot. A step is slow, and one that fails costs the holder another to wake
- * us again. So each counts as a loss in advance, and losses add up across steps.
+ * us again. So each counts as a loss in advance, and losses add up across steps;
+ * but the last, which makes the lock hot, has to be seen.
  */
 static bool stays_hot(struct gosync_waiter *w)
 {
 	struct gosync_spinner sp;
 	bool hot;
 
-	if (!w->class->spins || !w->ref->word)
+	if (!w->class->spins || !w->ref->word || num_online_cpus() < 2)
 		return false;
-	spin_init(&sp, w->class, w->ref, w->losses);
+	spin_init(&sp, w->class, w->ref, min_t(u8, w->losses, GOSYNC_HOT_LOSSES - 2));
 	__gosync_spin_lost(&sp);
 	hot = !__gosync_spin(&sp) && __gosync_spin_is_hot(&sp);
 	w->losses = hot ? 0 : sp.losses;

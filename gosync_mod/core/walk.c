@@ -5,7 +5,8 @@
  * living on its task's stack: as long as that task has not run, the waiter is
  * still there to be asked whether it is queued. Each waiter of the last batch is
  * such a bookmark. If all have run or left, which mostly means that they have
- * been served, the walk goes on from the head, and may see a waiter twice.
+ * been served, the walk goes on from the head, and may see a waiter twice. It ends
+ * after twice the queue's length, so it may miss the tail of one in such flux.
  */
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>

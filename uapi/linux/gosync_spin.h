@@ -9,7 +9,8 @@
  * lock when that ends. Each time that somebody else gets there first it stays
  * away twice as long, and from then on it takes only a lock that has lain free
  * for a moment. After a few losses the lock counts as hot, and the spinner
- * queues; starvation mode then sees to its turn.
+ * queues; starvation mode then sees to its turn. A semaphore's last token is
+ * treated as a lock, and any other is taken at once.
  *
  * Time is counted in pauses, whose length the module has measured. No other
  * task depends on a spinner, so it may die or stop anywhere.
@@ -84,7 +85,7 @@ GOSYNC_FAST int __gosync_spin(struct gosync_spinner *sp)
 			v = __gosync_peek(sp->word);
 			if (__gosync_looks_free(sp, v) || !((v ^ seen) & GOSYNC_TURN))
 				continue;
-		} else if (sp->losses) {
+		} else if (sp->losses && (sp->held || GOSYNC_GET(GOSYNC_SEMA_TOKENS, seen) == 1)) {
 			__gosync_pause(sp, GOSYNC_GRACE_NS);
 			v = __gosync_peek(sp->word);
 			if (__gosync_looks_free(sp, v) && !((v ^ seen) & GOSYNC_TURN))

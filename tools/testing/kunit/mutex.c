@@ -54,16 +54,22 @@ static u64 unlock_and_look(struct scene *s)
 	return state(s);
 }
 
-/* Wake the first waiter, and take the lock from under it. Returns once it sleeps again. */
+/*
+ * Wake the first waiter, and take the lock from under it: twice, so as not to
+ * pass for a holder that sleeps. Returns once the waiter sleeps again.
+ */
 static void overtake(struct scene *s)
 {
-	bool taken;
+	bool taken = true;
+	int i;
 
 	/* Nor may its timer come between the two. */
 	preempt_disable();
 	local_irq_disable();
-	gosync_mutex_unlock(&s->o->mutex);
-	taken = gosync_mutex_trylock(&s->o->mutex);
+	for (i = 0; i < 2 && taken; i++) {
+		gosync_mutex_unlock(&s->o->mutex);
+		taken = gosync_mutex_trylock(&s->o->mutex);
+	}
 	local_irq_enable();
 	preempt_enable();
 	KUNIT_ASSERT_TRUE(s->test, taken);
@@ -122,6 +128,36 @@ static void young_loser_stays_first_in_normal_mode(struct kunit *test)
 	pass_by(s);
 	KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED | WAITING(3));
 	expect_served_in_order(s, mutex, a, 3);
+}
+
+static int lock_and_count_sleeps(struct actor *a)
+{
+	gosync_mutex_lock(&a->scene->o->mutex);
+	a->scene->count = current->nvcsw;
+	return 0;
+}
+
+static void loser_takes_no_nap_from_a_free_lock(struct kunit *test)
+{
+	struct kind counting = *mutex;
+	int losses, i;
+
+	counting.wait = lock_and_count_sleeps;
+	for (losses = 1; losses <= GOSYNC_HOT_LOSSES; losses++) {
+		struct scene *s = contended(test, NULL, 0);
+		struct actor *a = enqueue(s, &counting, PLAIN);
+		long sleeps;
+
+		for (i = 0; i < losses; i++)
+			overtake(s);
+		EVENTUALLY(test, is_asleep(a));
+		preempt_disable();
+		sleeps = a->task->nvcsw;
+		gosync_mutex_unlock(&s->o->mutex);
+		preempt_enable();
+		KUNIT_EXPECT_EQ(test, result_of(a), 0);
+		KUNIT_EXPECT_EQ_MSG(test, s->count, sleeps, "after %d losses", losses);
+	}
 }
 
 /* It is woken by no release, which would set the timer that does the same in its stead. */
@@ -328,6 +364,7 @@ static struct kunit_case mutex_cases[] = {
 	CASE(unlock_wakes_the_head_without_giving_it_the_lock),
 	CASE(fast_paths_serve_while_the_head_is_woken),
 	CASE(young_loser_stays_first_in_normal_mode),
+	CASE(loser_takes_no_nap_from_a_free_lock),
 	CASE(old_head_calls_starvation),
 	CASE(newcomer_calls_starvation_and_queues_last),
 	CASE(handoff_to_the_last_waiter_ends_starvation),

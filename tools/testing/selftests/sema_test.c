@@ -3,6 +3,11 @@
 
 #include "stage.h"
 
+/* A token is released during each of a spinner's pauses. */
+#undef __gosync_relax
+#define __gosync_relax()	(sp->word->bits = __gosync_add_tokens(sp->word->bits, 1))
+#include <linux/gosync_spin.h>
+
 #define TOKENS(s)	GOSYNC_GET(GOSYNC_SEMA_TOKENS, WORD(&(s)->sema))
 
 static void queue_for_token(struct stage *s, char name, unsigned int flags)
@@ -125,6 +130,16 @@ TEST(no_token_is_made_or_lost)
 	stress(s);
 	ASSERT_EQ(6, reap_all());
 	ASSERT_EQ(2, TOKENS(s));
+}
+
+TEST(spinner_does_not_back_off_from_spare_tokens)
+{
+	struct gosync_word word = {};
+	struct gosync_spinner sp;
+
+	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	__gosync_spin_lost(&sp);
+	ASSERT_TRUE(__gosync_spin(&sp));
 }
 
 static struct gosync_sema alarm_sema;
