@@ -33,6 +33,19 @@ bench_on_request() {
 	[ ! -e /sys/module/gosync_bench ]
 }
 
+# These two as Documentation/containers.rst has them.
+in_nspawn() {
+	set -- systemd-nspawn -q --pipe -D / --volatile=yes
+	refuses /dev/gosync "$@" gosyncctl lock /tmp/f true
+	"$@" --bind=/dev/gosync --property='DeviceAllow=/dev/gosync rw' gosyncctl lock /tmp/f true
+}
+
+in_service() {
+	set -- systemd-run -q --pipe --wait -p PrivateDevices=yes
+	refuses /dev/gosync "$@" gosyncctl lock /tmp/f true
+	"$@" -p BindPaths=/dev/gosync -p 'DeviceAllow=/dev/gosync rw' gosyncctl lock /tmp/f true
+}
+
 # As Documentation/installing.rst has it.
 narrow() {
 	groupadd --system gosync
@@ -47,6 +60,14 @@ narrow() {
 }
 
 # As Documentation/secure-boot.rst has it, short of enrolling the key.
+sign_by_hand() {
+	cd /root
+	openssl req -new -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN=modules/ \
+		-keyout mok.key -outform DER -out mok.der
+	"/lib/modules/$(uname -r)/build/scripts/sign-file" sha256 mok.key mok.der client/client.ko
+	prints modules modinfo -F signer client/client.ko
+}
+
 signatures() {
 	[ -s /var/lib/dkms/mok.pub ]
 	modinfo -F signer gosync | grep DKMS
@@ -72,6 +93,9 @@ else
 	check "gosyncctl agrees" as_user gosyncctl status
 	check "the benchmark's module is there, and not loaded" bench_on_request
 	check "another module builds against DKMS's, and loads" build_client
+	check "a module is signed by hand" sign_by_hand
+	check "the device is passed to a container" in_nspawn
+	check "and to a service with private devices" in_service
 	check "the device can be narrowed to a group" narrow
 	check "DKMS signs it, and a key that is not enrolled is explained" signatures
 	check "a purge leaves nothing" purge

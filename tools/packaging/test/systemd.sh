@@ -10,7 +10,7 @@
 
 here=$top/tools/packaging/test
 contents=(systemd-sysv udev dkms openssl gcc make libc6-dev pkgconf initramfs-tools
-	  linux-{image,headers}-{,6.12-}amd64 libdw1 libprotobuf-c1)
+	  linux-{image,headers}-{,6.12-}amd64 libdw1 libprotobuf-c1 systemd-container dbus)
 system=$cache/debian-12-$(echo "${contents[*]}" | cksum | cut -d ' ' -f 1)
 
 # An emulated depmod would take minutes over all of Debian's modules.
