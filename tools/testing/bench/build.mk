@@ -5,6 +5,7 @@ BENCH := $(O)/bin/gosync-bench
 BENCH_OBJECTS := $(patsubst %,$(O)/tools/testing/bench/%.o, \
 		   main options suite report plot processes process_locks counting)
 
+$(BENCH_OBJECTS): USER_CFLAGS += -falign-loops=16
 $(BENCH): LDLIBS += -lsmartcols -lm
 $(BENCH): $(BENCH_OBJECTS) $(LIB_A)
 	$(link)

@@ -70,7 +70,10 @@ static inline __u64 bench_clock(void)
 #endif
 }
 
-/* A chain of multiplications takes the same time wherever the compiler puts it. */
+/*
+ * A chain of multiplications takes the same time in every lock's copy, given
+ * -falign-loops: across two cache lines it is a third slower on a shared core.
+ */
 static inline void bench_work(__u32 turns)
 {
 	unsigned long x = 3;
