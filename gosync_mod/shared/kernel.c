@@ -26,7 +26,7 @@ static __always_inline bool at_once(struct gosync_word *word, enum action action
 	if (action == LOCK || action == ACQUIRE)
 		return gosync_take_once(word, action == LOCK ? GOSYNC_WANT_MUTEX : GOSYNC_WANT_TOKEN,
 					gosync_kernel_id);
-	v = __gosync_peek(word);
+	v = __gosync_peek_to_write(word);
 	if (action == UNLOCK && __gosync_may_unlock(v, gosync_kernel_id))
 		next = __gosync_released(v);
 	else if (action == RELEASE && arg && !__gosync_must_wake(v) && __gosync_add_tokens(v, arg))

@@ -21,6 +21,7 @@
  */
 #ifdef __KERNEL__
 #include <linux/atomic.h>
+#include <linux/prefetch.h>
 #include <linux/processor.h>
 
 #define GOSYNC_FAST			static __always_inline
@@ -49,12 +50,31 @@
 #endif
 #endif
 
+/*
+ * Before a release. If a spinner has been watching the line, the peek and the cas
+ * would otherwise each wait for it. On x86 the compiler's builtin, and User-Mode
+ * Linux's prefetchw(), fetch it only for reading.
+ */
+#if defined(__KERNEL__) && !defined(CONFIG_UML_X86)
+#define __gosync_will_write(w)		prefetchw(w)
+#elif defined(__x86_64__) || defined(__i386__)
+#define __gosync_will_write(w)		__asm__ __volatile__("prefetchw %0" :: "m" (*(w)))
+#else
+#define __gosync_will_write(w)		__builtin_prefetch(w, 1)
+#endif
+
 #define __gosync_rare(x)	__builtin_expect(!!(x), 0)
 #define __GOSYNC_LOW		0xffffffffULL
 
 /* What sends a reader, and what sends an exclusive locker, to the slow path. */
 #define __GOSYNC_NO_READ	(GOSYNC_LOCKED | GOSYNC_STARVING | GOSYNC_BUSY | GOSYNC_DIED)
 #define __GOSYNC_NO_LOCK	(__GOSYNC_NO_READ | GOSYNC_ONCE_DONE | GOSYNC_RWMUTEX_HIDDEN)
+
+GOSYNC_FAST unsigned long long __gosync_peek_to_write(struct gosync_word *w)
+{
+	__gosync_will_write(w);
+	return __gosync_peek(w);
+}
 
 GOSYNC_FAST unsigned long long __gosync_locked_by(unsigned long long v, unsigned long long id)
 {
@@ -96,7 +116,7 @@ GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
 
 GOSYNC_FAST int __gosync_fast_unlock(struct gosync_word *w, unsigned int id)
 {
-	unsigned long long v = __gosync_peek(w);
+	unsigned long long v = __gosync_peek_to_write(w);
 
 	do {
 		if (__gosync_rare(!__gosync_may_unlock(v, id)))
@@ -135,7 +155,7 @@ GOSYNC_FAST unsigned long long __gosync_add_tokens(unsigned long long v, unsigne
 
 GOSYNC_FAST int __gosync_fast_release(struct gosync_word *w, unsigned int n)
 {
-	unsigned long long next, v = __gosync_peek(w);
+	unsigned long long next, v = __gosync_peek_to_write(w);
 
 	do {
 		next = __gosync_add_tokens(v, n);
