@@ -160,6 +160,17 @@ static void loser_takes_no_nap_from_a_free_lock(struct kunit *test)
 	}
 }
 
+static void old_loser_calls_starvation(struct kunit *test)
+{
+	struct actor *a[2];
+	struct scene *s = contended(test, a, 2);
+
+	age_waiters(test);
+	overtake(s);
+	KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED | GOSYNC_STARVING | WAITING(2));
+	expect_served_in_order(s, mutex, a, 2);
+}
+
 /* It is woken by no release, which would set the timer that does the same in its stead. */
 static void old_head_calls_starvation(struct kunit *test)
 {
@@ -365,6 +376,7 @@ static struct kunit_case mutex_cases[] = {
 	CASE(fast_paths_serve_while_the_head_is_woken),
 	CASE(young_loser_stays_first_in_normal_mode),
 	CASE(loser_takes_no_nap_from_a_free_lock),
+	CASE(old_loser_calls_starvation),
 	CASE(old_head_calls_starvation),
 	CASE(newcomer_calls_starvation_and_queues_last),
 	CASE(handoff_to_the_last_waiter_ends_starvation),
