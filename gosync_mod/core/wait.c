@@ -78,7 +78,8 @@ static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w)
 	gosync_step_freeze(s);
 	WRITE_ONCE(w->awake, false);
 	w->again = false;
-	w->polite = s->joining && w->terms->hot && !reason;
+	w->polite = s->joining && w->terms->hot && !reason &&
+		    !__gosync_has_spare(__gosync_held_bits(w->class->want), s->state);
 
 	/* A signal may be a stop, and a waiter that stops should take nothing with it. */
 	if (s->joining || reason != -EINTR)

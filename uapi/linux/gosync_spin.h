@@ -55,6 +55,12 @@ GOSYNC_FAST int __gosync_looks_free(const struct gosync_spinner *sp, unsigned lo
 	return !(v & (sp->held | GOSYNC_BUSY)) && (sp->held || (v & GOSYNC_SEMA_TOKENS));
 }
 
+/* Whether it is a semaphore with tokens to spare, which there is no reason to leave to others. */
+GOSYNC_FAST int __gosync_has_spare(unsigned long long held, unsigned long long v)
+{
+	return !held && GOSYNC_GET(GOSYNC_SEMA_TOKENS, v) > 1;
+}
+
 GOSYNC_FAST int __gosync_spin_is_hot(const struct gosync_spinner *sp)
 {
 	return sp->losses >= GOSYNC_HOT_LOSSES;
@@ -85,10 +91,11 @@ GOSYNC_FAST int __gosync_spin(struct gosync_spinner *sp)
 			v = __gosync_peek(sp->word);
 			if (__gosync_looks_free(sp, v) || !((v ^ seen) & GOSYNC_TURN))
 				continue;
-		} else if (sp->losses && (sp->held || GOSYNC_GET(GOSYNC_SEMA_TOKENS, seen) == 1)) {
+		} else if (sp->losses && !__gosync_has_spare(sp->held, seen)) {
 			__gosync_pause(sp, GOSYNC_GRACE_NS);
 			v = __gosync_peek(sp->word);
-			if (__gosync_looks_free(sp, v) && !((v ^ seen) & GOSYNC_TURN))
+			if (__gosync_looks_free(sp, v) &&
+			    (!((v ^ seen) & GOSYNC_TURN) || __gosync_has_spare(sp->held, v)))
 				return 1;
 		} else {
 			return 1;

@@ -142,18 +142,47 @@ TEST(spinner_does_not_back_off_from_spare_tokens)
 	ASSERT_TRUE(__gosync_spin(&sp));
 }
 
-static struct gosync_sema alarm_sema;
+TEST(spinner_does_not_take_a_second_token_for_a_loss)
+{
+	struct gosync_word word = { GOSYNC_ONE(GOSYNC_SEMA_TOKENS) };
+	struct gosync_spinner sp;
+
+	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	sp.losses = GOSYNC_HOT_LOSSES - 1;
+	ASSERT_TRUE(__gosync_spin(&sp));
+}
+
+/* A caller can have lost to the releases alone, each of which fails its compare-and-swap. */
+TEST(loser_takes_no_nap_from_spare_tokens)
+{
+	struct stage *s = new_stage();
+	long sleeps;
+
+	gosync_sema_release(&s->sema, 102);
+	ASSERT_EQ(0, raw_wait(GOSYNC_IOC_SEMA_ACQUIRE, &s->sema, 0));
+	sleeps = count_sleeps();
+	for (int i = 0; i < 100; i++)
+		ASSERT_EQ(0, raw_wait(GOSYNC_IOC_SEMA_ACQUIRE, &s->sema, GOSYNC_WAIT_HOT));
+	ASSERT_GT(sleeps + 10, count_sleeps());
+	ASSERT_EQ(1, TOKENS(s));
+}
+
+static struct gosync_sema *handlers_sema;
 
 static void release_in_handler(int sig)
 {
-	gosync_sema_release(&alarm_sema, 1);
+	gosync_sema_release(handlers_sema, 1);
 }
 
 TEST(release_from_a_signal_handler)
 {
-	signal(SIGALRM, release_in_handler);
-	ualarm(5000, 0);
-	ASSERT_EQ(0, gosync_sema_acquire_until(&alarm_sema, IN(PATIENCE)));
+	pid_t waiter;
+
+	handlers_sema = &new_stage()->sema;
+	signal(SIGUSR1, release_in_handler);
+	waiter = QUEUE(handlers_sema, CHECK(!gosync_sema_acquire_until(handlers_sema, IN(PATIENCE))));
+	ASSERT_EQ(0, kill(waiter, SIGUSR1));
+	ASSERT_EQ(0, reap(waiter));
 }
 
 TEST_HARNESS_MAIN
