@@ -23,11 +23,20 @@ const char *primitive_name(enum primitive primitive)
 	return names[primitive];
 }
 
+/* The caller may be killed half way: the failure then counts, and the next one is shown. */
+void torture_report(struct arena *arena, const char *scope, const char *object, const char *what)
+{
+	unsigned int n = INC(arena->failures);
+
+	if (n >= ARRAY_SIZE(arena->reports))
+		return;
+	snprintf(arena->reports[n], sizeof(arena->reports[n]), "%s %s: %s", scope, object, what);
+	__sync_bool_compare_and_swap(&arena->reported, 0, n + 1);
+}
+
 void torture_fail(struct arena *arena, enum scope scope, enum primitive p, const char *what)
 {
-	if (!INC(arena->failures))
-		snprintf(arena->failure, sizeof(arena->failure), "%s %s: %s", scope_name(scope),
-			 primitive_name(p), what);
+	torture_report(arena, scope_name(scope), primitive_name(p), what);
 }
 
 static void require(struct actor *a, bool holds, const char *otherwise)

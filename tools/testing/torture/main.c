@@ -82,8 +82,7 @@ static void spawn(int process)
 
 static void fail(const char *what)
 {
-	if (!INC(arena->failures))
-		snprintf(arena->failure, sizeof(arena->failure), "%s", what);
+	torture_report(arena, "the", "supervisor", what);
 }
 
 static void kill_process(int process)
@@ -164,7 +163,7 @@ static void pause_and_audit(void)
 			fail("no progress");
 		}
 	}
-	if (GET(arena->failures))
+	if (GET(arena->reported))
 		return;
 	audit(arena);
 	PUT(arena->pause, 0);
@@ -212,14 +211,14 @@ static void torment(void)
 {
 	int64_t start = now_ns(), next_report = REPORT_PERIOD, elapsed = 0;
 
-	while ((elapsed < duration || counts->kills < min_kills) && !GET(arena->failures)) {
+	while ((elapsed < duration || counts->kills < min_kills) && !GET(arena->reported)) {
 		int64_t next_audit = now_ns() + AUDIT_PERIOD;
 
-		while (now_ns() < next_audit && !GET(arena->failures)) {
+		while (now_ns() < next_audit && !GET(arena->reported)) {
 			nap(pick(MAX_BLOW_GAP_US));
 			strike();
 		}
-		if (!GET(arena->failures))
+		if (!GET(arena->reported))
 			pause_and_audit();
 		elapsed = now_ns() - start;
 		if (elapsed >= next_report) {
@@ -336,7 +335,8 @@ int main(int argc, char **argv)
 
 	all_used = print_uses();
 	if (arena->failures)
-		ksft_print_msg("failure: %s\n", arena->failure);
+		ksft_print_msg("failure: %s\n", arena->reported ? arena->reports[arena->reported - 1] :
+				"an actor was killed while it reported one");
 	ksft_test_result(!arena->failures, "exclusion, EOWNERDEAD and progress\n");
 	ksft_test_result(all_used && counts->kills, "every primitive was used, amid kills\n");
 	munmap(arena, sizeof(*arena));

@@ -88,7 +88,8 @@ struct arena {
 	unsigned int parked[NR_ACTORS];
 	pid_t pids[NR_ACTORS];
 	unsigned int failures;
-	char failure[128];		/* the first */
+	char reports[NR_ACTORS][128];	/* of the first failures */
+	unsigned int reported;		/* 0, or 1 more than the first of those to be complete */
 };
 
 struct actor {
@@ -129,6 +130,7 @@ DEFINE_VOID(put_count, gosync_waitgroup_done(&s->waitgroup))
 unsigned int random_below(uint64_t *state, unsigned int n);
 const char *scope_name(enum scope scope);
 const char *primitive_name(enum primitive primitive);
+void torture_report(struct arena *arena, const char *scope, const char *object, const char *what);
 void torture_fail(struct arena *arena, enum scope scope, enum primitive p, const char *what);
 void exercise_lock(struct actor *a);
 void exercise_waitgroup(struct actor *a);
