@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A workload whose profiles are known. It prints, in ms, how long culprit() has
- * kept others waiting, and how long victim() has waited. innocent() and
- * bystander() do the same, for much less. Then it stays until it is killed.
+ * A workload whose profiles are known. It prints, in ms, how long the calls of
+ * victim() had waited just before culprit() unlocked, just after, and in all.
+ * innocent() and bystander() do the same, for much less. Then it stays until it
+ * is killed.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 #define FUNCTION	static __attribute__((__noipa__))
 
 static struct gosync_mutex mutex;
-static int64_t began, waited;
+static int64_t began, before, after, waited;
 
 FUNCTION void *victim(void *unused)
 {
@@ -56,25 +57,24 @@ FUNCTION void innocent(void)
 }
 
 /* The slower the machine, the longer it holds, so that what it cannot time stays small. */
-FUNCTION int64_t culprit(int64_t at_least)
+FUNCTION void culprit(int64_t at_least)
 {
 	pthread_t threads[THREADS];
-	int64_t end;
 
 	sleep_ns(at_least + 15 * queue_up(threads, THREADS, victim));
-	end = now_ns();
+	before = THREADS * now_ns() - began;
 	gosync_mutex_unlock(&mutex);
+	after = THREADS * now_ns() - began;
 	for (int i = 0; i < THREADS; i++)
 		CHECK(!pthread_join(threads[i], NULL));
-	return THREADS * end - began;
 }
 
 int main(void)
 {
-	int64_t caused, start = now_ns();
+	int64_t start = now_ns();
 
 	innocent();
-	caused = culprit(SEC + now_ns() - start);
-	dprintf(STDOUT_FILENO, "%lld %lld\n", caused / MS, waited / MS);
+	culprit(SEC + now_ns() - start);
+	dprintf(STDOUT_FILENO, "%lld %lld %lld\n", before / MS, after / MS, waited / MS);
 	pause();
 }

@@ -146,6 +146,7 @@ static int keep_reading(struct actor *a)
 		usleep_range(100, 300);
 		fault_if(s, atomic_read(&s->inside));
 		gosync_rwmutex_runlock(&s->o->rw);
+		atomic_inc(&s->rounds);
 	}
 	return 0;
 }
@@ -159,6 +160,7 @@ static int keep_writing(struct actor *a)
 		exclusive_section(s);
 		usleep_range(100, 300);
 		gosync_rwmutex_unlock(&s->o->rw);
+		atomic_inc(&s->rounds);
 	}
 	return 0;
 }
@@ -171,7 +173,8 @@ static void get_through_flood(struct kunit *test, int (*flood)(struct actor *a),
 
 	start_many(self.scene, flood, 6);
 	for (i = 0; i < 10; i++) {
-		usleep_range(1000, 2000);
+		atomic_set(&self.scene->rounds, 0);
+		EVENTUALLY(test, atomic_read(&self.scene->rounds) >= 6);
 		KUNIT_ASSERT_EQ(test, kind->wait(&self), 0);
 		if (kind == reader) {
 			gosync_rwmutex_runlock(&self.scene->o->rw);

@@ -78,6 +78,7 @@ struct objects {
  * @cpu: to which new actors are bound, or -1
  * @finished: how many actors have
  * @inside: for tests to count who is in a critical section
+ * @rounds: for actors that loop to count in
  * @faults: what actors saw and should not have; it fails the test
  * @count: for tests to change under a lock
  * @stop: tells actors that loop to end
@@ -90,6 +91,7 @@ struct scene {
 	int cpu;
 	atomic_t finished;
 	atomic_t inside;
+	atomic_t rounds;
 	atomic_t faults;
 	long count;
 	bool stop;

@@ -46,8 +46,11 @@ static void count_up()
 
 static void scoped_lock_excludes()
 {
+	std::unique_lock gate(s->m);
 	pid_t child = CHILD(count_up());
 
+	CHECK(EVENTUALLY(WAITERS(s->m.native_handle()) == 1));
+	gate.unlock();
 	count_up();
 	CHECK(reap(child) == 0 && s->count == 600);
 }
@@ -60,16 +63,21 @@ static void shared_lock_admits_only_readers()
 	CHECK(reap(CHILD(CHECK(!s->rw.try_lock()))) == 0);
 }
 
+template <class Take> static bool fails_after_10ms(Take take)
+{
+	const auto start = steady_clock::now();
+
+	return !take().owns_lock() && steady_clock::now() - start >= 10ms;
+}
+
 static void waits_time_out()
 {
 	std::scoped_lock guard(s->m, s->rw);
-	const auto start = steady_clock::now();
 
 	CHECK(!s->m.try_lock_for(-1h));
-	CHECK(!std::unique_lock(s->m, 10ms).owns_lock());
-	CHECK(!std::unique_lock(s->rw, system_clock::now() + 10ms).owns_lock());
-	CHECK(!std::shared_lock(s->rw, steady_clock::now() + 10ms).owns_lock());
-	CHECK(steady_clock::now() - start >= 30ms);
+	CHECK(fails_after_10ms([] { return std::unique_lock(s->m, 10ms); }));
+	CHECK(fails_after_10ms([] { return std::unique_lock(s->rw, system_clock::now() + 10ms); }));
+	CHECK(fails_after_10ms([] { return std::shared_lock(s->rw, steady_clock::now() + 10ms); }));
 }
 
 static void the_longest_wait_does_not_overflow()

@@ -192,7 +192,8 @@ static void readers_die(int count)
 			kill_and_reap(readers[i]->pid);
 	}
 	sleep_ns(TICK * 3 / 2);
-	CHECK(is_silent(writer));
+	/* The try takes a step, in case the writer has been too slow to. */
+	CHECK(try_lock(lock, WRITE) == EBUSY && WAITERS(&lock->rw) == 1 && is_silent(writer));
 	kill_and_reap(readers[last]->pid);
 	CHECK(outcome(writer) == 0);
 }

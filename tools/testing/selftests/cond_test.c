@@ -147,15 +147,19 @@ TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
 	struct stage *s = self->s;
 	struct gosync_mutex *lock = side ? (void *)&s->rw : &s->m;
 	int sent = side == GOSYNC_WAIT_READER ? 4 : 1;
+	pid_t waiters[4];
 
-	for (char name = 'a'; name <= 'd'; name++)
-		QUEUE(cond, wait_once(s, cond, name));
+	for (int i = 0; i < 4; i++) {
+		waiters[i] = QUEUE(cond, wait_once(s, cond, 'a' + i));
+		ASSERT_TRUE(EVENTUALLY(is_asleep(waiters[i])));
+	}
 	lock_as(s, exclusive());
 	gosync_cond_broadcast(cond);
 	memset(cond, 0x25, sizeof(*cond));
 
 	ASSERT_TRUE(EVENTUALLY(WAITERS(lock) >= sent));
-	sleep_ns(20 * MS);
+	for (int i = 0; i < 4; i++)
+		ASSERT_TRUE(EVENTUALLY(is_asleep(waiters[i])));
 	ASSERT_EQ(sent, WAITERS(lock));
 	unlock_as(s, exclusive());
 	ASSERT_EQ(4, reap_all());

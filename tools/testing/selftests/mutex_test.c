@@ -220,19 +220,16 @@ FIXTURE_TEARDOWN_PARENT(normal_mode)
 	ASSERT_LT(0, dprintf(open(STARVATION_US, O_WRONLY), "%s", self->saved));
 }
 
-/* On one CPU with a real-time parent, a child that is woken stays awake but cannot run. */
+/* A child that is woken stays awake, but cannot run until its parent sleeps. */
 TEST_F(normal_mode, newcomer_overtakes_and_loser_stays_first)
 {
 	struct stage *s = new_stage();
-	cpu_set_t cpus = {};
 
-	CPU_SET(sched_getcpu(), &cpus);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+	run_in_turn_on_cpu_0();
 	lock(s);
 	QUEUE(&s->m, visit(s, 'a'));
 	QUEUE(&s->m, visit(s, 'b'));
 	ASSERT_TRUE(EVENTUALLY(!(WORD(&s->m) & GOSYNC_WOKEN)));
-	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 
 	gosync_mutex_unlock(&s->m);
 	ASSERT_EQ(GOSYNC_WOKEN, WORD(&s->m) & (GOSYNC_LOCKED | GOSYNC_WOKEN | GOSYNC_STARVING));

@@ -109,6 +109,16 @@ static inline int reap_all(void)
 	return good;
 }
 
+/* Such tasks of one priority have no time slices: each runs until it yields or sleeps. */
+static inline void run_in_turn_on_cpu_0(void)
+{
+	cpu_set_t first = {};
+
+	CPU_SET(0, &first);
+	CHECK(!sched_setaffinity(0, sizeof(first), &first));
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+}
+
 static inline unsigned int self_id(void)
 {
 	struct gosync_enrol args = {};

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -55,6 +56,18 @@ long count_sleeps(void)
 
 	CHECK(!getrusage(RUSAGE_SELF, &usage));
 	return usage.ru_nvcsw;
+}
+
+bool is_asleep(pid_t pid)
+{
+	char path[32], text[128] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	fd = open(path, O_RDONLY);
+	CHECK(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
+	close(fd);
+	return strstr(text, ") S ");
 }
 
 void write_file(const char *path, const char *format, ...)

@@ -63,6 +63,9 @@ void *shared_alloc(size_t size);
 /* How often this process has gone to sleep. */
 long count_sleeps(void);
 
+/* Whether a process's first thread is in an interruptible sleep. */
+bool is_asleep(pid_t pid);
+
 void write_file(const char *path, const char *format, ...)
 	__attribute__((__format__(printf, 2, 3)));
 

@@ -187,15 +187,15 @@ static bool two_pass_before_a_tick(const struct kind *k)
 {
 	struct stage *s = new_stage();
 	int64_t start, took;
+	pid_t one, other;
 
 	k->block(&s->rw);
-	CHILD(pass_on_cue(k, s));
-	CHILD(pass_on_cue(k, s));
+	one = CHILD(pass_on_cue(k, s));
+	other = CHILD(pass_on_cue(k, s));
 	CHECK(signed_by(s, 2));
 	start = now_ns();
 	STORE(s->cue, 1);
-	CHECK(EVENTUALLY(WAITERS(&s->rw) == 2));
-	sleep_ns(MS);
+	CHECK(EVENTUALLY(WAITERS(&s->rw) == 2 && is_asleep(one) && is_asleep(other)));
 	k->unblock(&s->rw);
 	CHECK(signed_by(s, 4));
 	took = now_ns() - start;
@@ -219,16 +219,6 @@ TEST_F(waits, one_queue_at_three_addresses)
 	QUEUE(self->object, k->pass(third));
 	k->unblock(self->object);
 	ASSERT_EQ(2, reap_all());
-}
-
-/* Such tasks of one priority have no time slices: each runs until it yields or sleeps. */
-static void run_in_turn_on_cpu_0(void)
-{
-	cpu_set_t first = {};
-
-	CPU_SET(0, &first);
-	CHECK(!sched_setaffinity(0, sizeof(first), &first));
-	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 }
 
 static void keep_trying(const struct kind *k, void *object)
