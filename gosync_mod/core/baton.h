@@ -13,7 +13,7 @@
  * @waiter: at the Cond
  * @lock_class: the side of the lock that it holds
  * @lock: the lock
- * @baton: queued from its wake-up until it has the lock
+ * @baton: queued from its wake-up until it passes the baton on
  * @woken: when it got the baton
  * @dozing: since when it has been next and left asleep, or 0
  * @surplus: a task has begun to wait since it was woken, or since its doze was last reviewed
