@@ -3,7 +3,8 @@
  * Notified waiters wake one at a time. The one that is awake has the baton, and
  * passes it on once it has the lock again. So the lock sees no herd, and when
  * signals come faster than tasks wake, each that wakes finds much to do. A reader
- * passes it on before it takes the lock, so that readers get in together.
+ * passes it on before it takes the lock, so that readers get in together. One
+ * that waited alone, and would have nobody to wake, gets no baton.
  *
  * Signal is for waiters that all want the same. So a task that begins to wait
  * shows that the earlier signals are surplus: those who got them would wake in
@@ -48,18 +49,23 @@ static bool same_lock(const struct gosync_cond_waiter *a, const struct gosync_co
  */
 static void wake_in_turn(struct gosync_step *s, struct gosync_cond_waiter *cw, bool eager)
 {
-	struct gosync_cond_waiter *ahead = runner(s);
+	struct gosync_cond_waiter *next, *ahead = runner(s);
 
 	if (ahead && !eager) {
 		eager = !same_lock(ahead, cw);
 		if (!eager && !cw->dozing && s->now < ahead->woken + GOSYNC_CALM_NS)
 			return;
 	}
+	gosync_finish(s, &cw->waiter, cw->waiter.entry.queue.result);
+	next = next_in_turn(s);
+	cw->alone &= !next || (next->dozing && !eager);
+	if (cw->alone)
+		return;
+
 	cw->eager = eager;
 	cw->woken = s->now;
 	cw->baton.node.key = (struct gosync_key){ s->ref->place, GOSYNC_Q_BATON, GOSYNC_OPEN };
 	gosync_queue_add(s->bucket, ahead ? &ahead->baton : NULL, &cw->baton, true);
-	gosync_finish(s, &cw->waiter, cw->waiter.entry.queue.result);
 }
 
 static void doze(struct gosync_step *s, struct gosync_cond_waiter *cw)

@@ -32,6 +32,7 @@ static int notify(struct gosync_step *s, long all)
 
 	if (!head)
 		return 0;
+	gosync_cond_waiter_of(head)->alone = gosync_count(head) == 1;
 	if (all)
 		gosync_queue_close(s->bucket, &head->entry, 0);
 	else
@@ -187,16 +188,21 @@ static int __sched cond_wait(struct gosync_ref *cond, const struct gosync_class 
 	if (cw.eager || class == &gosync_reader_class)
 		gosync_baton_pass(&cw);
 
-	/* A process with a signal may be about to stop, and must not do so with the lock. */
+	/*
+	 * A process with a signal may be about to stop, and must not do so with the lock.
+	 * One that is alone has no signal to pass on if it dies: a later waiter has seen
+	 * the condition for itself. So it need not hold the lock on its way out of the
+	 * kernel, and leaves while the task that signalled it is on its way in.
+	 */
 	if (!released)
 		*locked = -EALREADY;
-	else if (lock->ops && signal_pending(current))
+	else if (lock->ops && (signal_pending(current) || cw.alone))
 		*locked = -EINTR;
 	else
 		*locked = verify(lock) ?: gosync_spin_and_wait(class, lock, &relock);
 
 	gosync_baton_pass(&cw);
-	if (cw.waiter.result == GOSYNC_SIGNALLED &&
+	if (cw.waiter.result == GOSYNC_SIGNALLED && !cw.alone &&
 	    ((*locked && *locked != -EOWNERDEAD) || gosync_is_killed(terms)))
 		forward(cond);
 	return min(result, 0);

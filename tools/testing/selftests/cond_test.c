@@ -185,6 +185,23 @@ TEST_F(cond, interruption_is_a_wake_up)
 	lock_as(s, exclusive());
 }
 
+/* The first must take the lock in the module, which passes its signal on if it dies before. */
+TEST_F(cond, only_a_lone_waiter_returns_without_the_lock)
+{
+	struct stage *s = self->s;
+	pid_t first, lone;
+
+	first = QUEUE(&s->cond, lock_as(s, side), CHECK(!raw_cond_wait(s, 0)), unlock_as(s, side));
+	lone = QUEUE(&s->cond, lock_as(s, side), CHECK(raw_cond_wait(s, 0) == GOSYNC_COND_UNLOCKED));
+	gosync_cond_signal(&s->cond);
+	ASSERT_EQ(0, reap(first));
+
+	lock_as(s, exclusive());
+	gosync_cond_signal(&s->cond);
+	ASSERT_EQ(0, reap(lone));
+	unlock_as(s, exclusive());
+}
+
 #define ROUNDS	scaled(50)
 
 /* Every waiter has to see every value of the cue, and says so to the group. */
