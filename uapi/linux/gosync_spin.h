@@ -94,13 +94,13 @@ GOSYNC_FAST int __gosync_spin(struct gosync_spinner *sp)
 		} else if (sp->losses && !__gosync_has_spare(sp->held, seen)) {
 			__gosync_pause(sp, GOSYNC_GRACE_NS);
 			v = __gosync_peek(sp->word);
-			if (__gosync_looks_free(sp, v) &&
-			    (!((v ^ seen) & GOSYNC_TURN) || __gosync_has_spare(sp->held, v)))
+			if (__gosync_looks_free(sp, v) && !((v ^ seen) & GOSYNC_TURN))
 				return 1;
 		} else {
 			return 1;
 		}
-		__gosync_spin_lost(sp);
+		if (!__gosync_has_spare(sp->held, v))
+			__gosync_spin_lost(sp);
 		v = __gosync_peek(sp->word);
 	}
 	return 0;

@@ -152,6 +152,16 @@ TEST(spinner_does_not_take_a_second_token_for_a_loss)
 	ASSERT_TRUE(__gosync_spin(&sp));
 }
 
+TEST(spinner_does_not_take_steps_that_release_for_losses)
+{
+	struct gosync_word word = { GOSYNC_ONE(GOSYNC_SEMA_TOKENS) | GOSYNC_BUSY };
+	struct gosync_spinner sp;
+
+	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	ASSERT_FALSE(__gosync_spin(&sp));
+	ASSERT_EQ(0, sp.losses);
+}
+
 /* A caller can have lost to the releases alone, each of which fails its compare-and-swap. */
 TEST(loser_takes_no_nap_from_spare_tokens)
 {
