@@ -18,7 +18,7 @@
  * @dozing: since when it has been next and left asleep, or 0
  * @surplus: a task has begun to wait since it was woken, or since its doze was last reviewed
  * @eager: it passes the baton on before it takes the lock
- * @alone: nobody depends on it: it was the only waiter when it was notified, and has no baton
+ * @alone: it was the only waiter when it was notified, and was given no baton
  * @may_watch: it can read the Cond's word between steps, and a signal may save a system call
  */
 struct gosync_cond_waiter {
