@@ -6,7 +6,7 @@
 #include "waiter.h"
 
 /* The most waiters or records that a step deals with in any one loop. */
-#define GOSYNC_BATCH	8
+#define GOSYNC_BATCH	16
 
 /**
  * struct gosync_step - lives on the stack of the task that takes the step
