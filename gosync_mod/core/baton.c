@@ -10,9 +10,10 @@
  * shows that the earlier signals are surplus: those who got them would wake in
  * vain. The next of them is then not given the baton. It dozes, and new signals
  * wake their own waiters, which are the tasks that ran last. A timer ends the
- * doze when no task has begun to wait for GOSYNC_NAP_NS, and then all wake in
- * turn. Otherwise it does so after GOSYNC_CALM_NS, and the next one dozes. Nobody
- * dozes ahead of a waiter that a Broadcast has notified.
+ * doze when no task has begun to wait for GOSYNC_NAP_NS or twice that, and then
+ * all wake in turn. Otherwise the first task to wait after GOSYNC_CALM_NS ends
+ * it, and the next one dozes. Nobody dozes ahead of a waiter that a Broadcast has
+ * notified.
  */
 #include "baton.h"
 #include "policy.h"
@@ -68,21 +69,18 @@ static void wake_in_turn(struct gosync_step *s, struct gosync_cond_waiter *cw, b
 	gosync_queue_add(s->bucket, ahead ? &ahead->baton : NULL, &cw->baton, true);
 }
 
-static void doze(struct gosync_step *s, struct gosync_cond_waiter *cw)
+static void doze_until(struct gosync_cond_waiter *cw, ktime_t end)
 {
-	cw->surplus = false;
-	hrtimer_start(&cw->waiter.deputy, s->now + GOSYNC_NAP_NS, HRTIMER_MODE_ABS_HARD);
+	hrtimer_start(&cw->waiter.deputy, end, HRTIMER_MODE_ABS_HARD);
 }
 
-static enum hrtimer_restart review_doze(struct hrtimer *deputy)
+static enum hrtimer_restart end_doze(struct hrtimer *deputy)
 {
 	struct gosync_cond_waiter *cw = container_of(deputy, typeof(*cw), waiter.deputy);
 	struct gosync_step s;
 
 	gosync_step_begin(&s, cw->waiter.class, cw->waiter.ref);
-	if (cw->waiter.entry.queued && cw->surplus && s.now < cw->dozing + GOSYNC_CALM_NS)
-		doze(&s, cw);
-	else if (cw->waiter.entry.queued)
+	if (cw->waiter.entry.queued)
 		wake_in_turn(&s, cw, false);
 	gosync_step_end(&s);
 	return HRTIMER_NORESTART;
@@ -91,8 +89,7 @@ static enum hrtimer_restart review_doze(struct hrtimer *deputy)
 /* Before @cw joins. The wait loop puts the timer away. */
 void gosync_baton_init(struct gosync_cond_waiter *cw)
 {
-	hrtimer_setup_on_stack(&cw->waiter.deputy, review_doze, CLOCK_MONOTONIC,
-			       HRTIMER_MODE_ABS_HARD);
+	hrtimer_setup_on_stack(&cw->waiter.deputy, end_doze, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
 }
 
 /* @notified is the first of the queue that has just been closed. */
@@ -116,8 +113,15 @@ void gosync_baton_surplus(struct gosync_step *s)
 
 	if (ahead)
 		ahead->surplus = true;
-	if (next && next->dozing)
+	if (!next || !next->dozing)
+		return;
+	if (s->now >= next->dozing + GOSYNC_CALM_NS) {
 		next->surplus = true;
+		wake_in_turn(s, next, false);
+	} else if (hrtimer_get_expires(&next->waiter.deputy) < s->now + GOSYNC_NAP_NS) {
+		/* Twice as far, so that few waits have to move it. */
+		doze_until(next, s->now + 2 * GOSYNC_NAP_NS);
+	}
 }
 
 /* After @cw's wait. One that ended its own doze has no baton, but the rest depend on it too. */
@@ -137,7 +141,7 @@ void gosync_baton_pass(struct gosync_cond_waiter *cw)
 	if (next && (!next->dozing || cw->eager)) {
 		if (cw->surplus && !cw->eager && next->waiter.entry.seq >= s.bucket->broadcast) {
 			next->dozing = s.now;
-			doze(&s, next);
+			doze_until(next, s.now + GOSYNC_NAP_NS);
 		} else {
 			wake_in_turn(&s, next, cw->eager);
 		}

@@ -16,7 +16,7 @@
  * @baton: queued from its wake-up until it passes the baton on
  * @woken: when it got the baton
  * @dozing: since when it has been next and left asleep, or 0
- * @surplus: a task has begun to wait since it was woken, or since its doze was last reviewed
+ * @surplus: a task has begun to wait since it was woken, or has ended its doze in doing so
  * @eager: it passes the baton on before it takes the lock
  * @alone: it was the only waiter when it was notified, and was given no baton
  * @may_watch: it can read the Cond's word between steps, and a signal may save a system call
