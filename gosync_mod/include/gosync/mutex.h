@@ -73,9 +73,14 @@ static inline int __must_check gosync_mutex_lock_timeout(struct gosync_mutex *m,
  */
 static inline bool __must_check gosync_mutex_trylock(struct gosync_mutex *m)
 {
-	return __gosync_fast_lock(&m->word, 0) ||
-	       (!(__gosync_peek(&m->word) & GOSYNC_LOCKED) &&
-		!__gosync_mutex_lock(m, TASK_UNINTERRUPTIBLE, 0));
+	/* A step would stall the holder too, so there is none for a word that merely changed. */
+	while (!__gosync_fast_lock(&m->word, 0)) {
+		u64 v = __gosync_peek(&m->word);
+
+		if (v & __GOSYNC_NO_LOCK)
+			return !(v & GOSYNC_LOCKED) && !__gosync_mutex_lock(m, TASK_UNINTERRUPTIBLE, 0);
+	}
+	return true;
 }
 
 /**

@@ -80,9 +80,14 @@ void gosync_sema_acquire_lifo(struct gosync_sema *sema);
  */
 static inline bool __must_check gosync_sema_tryacquire(struct gosync_sema *sema)
 {
-	return __gosync_fast_acquire(&sema->word) ||
-	       ((__gosync_peek(&sema->word) & GOSYNC_SEMA_TOKENS) &&
-		!__gosync_sema_acquire(sema, TASK_UNINTERRUPTIBLE, 0));
+	while (!__gosync_fast_acquire(&sema->word)) {
+		u64 v = __gosync_peek(&sema->word);
+
+		if (!__gosync_may_acquire(v))
+			return (v & GOSYNC_SEMA_TOKENS) &&
+			       !__gosync_sema_acquire(sema, TASK_UNINTERRUPTIBLE, 0);
+	}
+	return true;
 }
 
 /**
