@@ -57,16 +57,6 @@ static inline void *grow_and_map(int fd, size_t size)
 	return map_file(fd, size);
 }
 
-static inline bool file_has(const char *path, const char *text)
-{
-	int fd = open(path, O_RDONLY);
-	char buf[4096] = "";
-
-	CHECK(fd >= 0 && read(fd, buf, sizeof(buf) - 1) >= 0);
-	close(fd);
-	return strstr(buf, text);
-}
-
 static inline struct actor *new_actor(void)
 {
 	static struct actor *cast;

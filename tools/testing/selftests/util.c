@@ -58,16 +58,22 @@ long count_sleeps(void)
 	return usage.ru_nvcsw;
 }
 
+bool file_has(const char *path, const char *text)
+{
+	int fd = open(path, O_RDONLY);
+	char buf[4096] = "";
+
+	CHECK(fd >= 0 && read(fd, buf, sizeof(buf) - 1) >= 0);
+	close(fd);
+	return strstr(buf, text);
+}
+
 bool is_asleep(pid_t pid)
 {
-	char path[32], text[128] = "";
-	int fd;
+	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	fd = open(path, O_RDONLY);
-	CHECK(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
-	close(fd);
-	return strstr(text, ") S ");
+	return file_has(path, ") S ");
 }
 
 void write_file(const char *path, const char *format, ...)
