@@ -6,7 +6,7 @@
 ## make test-systemd         the packages in a Debian guest, with DKMS and a reboot
 
 SOURCE_DIR = $(prefix)/src/gosync-$(VERSION)
-MODULE_SOURCES = Kbuild VERSION $(shell find gosync_mod uapi tools/testing/bench -type f \
+MODULE_SOURCES = Kbuild VERSION $(shell find gosync_mod uapi tools/bench -type f \
 		   \( -name '*.[ch]' ! -name '*.mod.c' -o -name Kbuild \))
 
 # Debian's kernel.release lacks the suffix of the directory's name.

@@ -2,7 +2,7 @@
 PACKAGES += libsmartcols-dev
 
 BENCH := $(O)/bin/gosync-bench
-BENCH_OBJECTS := $(patsubst %,$(O)/tools/testing/bench/%.o, \
+BENCH_OBJECTS := $(patsubst %,$(O)/tools/bench/%.o, \
 		   main options suite report plot processes process_locks counting)
 
 $(BENCH_OBJECTS): USER_CFLAGS += -falign-loops=16
@@ -13,7 +13,7 @@ $(BENCH): $(BENCH_OBJECTS) $(LIB_A)
 $(GUEST)/bin/gosync-bench: $(BENCH)
 	@install -D $< $@
 
-$(GUEST)/bin/check-bench: tools/testing/bench/check
+$(GUEST)/bin/check-bench: tools/bench/check
 	@install -D $< $@
 
 tools: $(BENCH)
@@ -23,12 +23,12 @@ install-tools: install-bench
 .PHONY: install-bench bench-peers
 install-bench: $(BENCH)
 	install -Dm755 -t $(DESTDIR)$(bindir) $<
-	install -Dm644 -t $(DESTDIR)$(mandir)/man1 tools/testing/bench/gosync-bench.1
+	install -Dm644 -t $(DESTDIR)$(mandir)/man1 tools/bench/gosync-bench.1
 
 ## make bench ARGS=... K=... only some of it (see gosync-bench --help), or on another kernel
 ## make bench-peers          compare kthreads with Go, parking_lot and nsync on the host
 bench:
-	@tools/testing/bench/run $(if $(filter command line,$(origin K)),$(K),native) $(ARGS)
+	@tools/bench/run $(if $(filter command line,$(origin K)),$(K),native) $(ARGS)
 
 bench-peers:
-	@tools/testing/bench/peers/run
+	@tools/bench/peers/run
