@@ -3,7 +3,7 @@ PACKAGES += libsmartcols-dev
 
 BENCH := $(O)/bin/gosync-bench
 BENCH_OBJECTS := $(patsubst %,$(O)/tools/bench/%.o, \
-		   main options suite report plot processes process_locks counting)
+		   main options suite report plot processes process_locks quota counting)
 
 $(BENCH_OBJECTS): USER_CFLAGS += -falign-loops=16
 $(BENCH): LDLIBS += -lsmartcols -lm
@@ -26,6 +26,7 @@ install-bench: $(BENCH)
 	install -Dm644 -t $(DESTDIR)$(mandir)/man1 tools/bench/gosync-bench.1
 
 ## make bench ARGS=... K=... only some of it (see gosync-bench --help), or on another kernel
+## make bench K=counted      count instructions, on one emulated CPU
 ## make bench-peers          compare kthreads with Go, parking_lot and nsync on the host
 bench:
 	@tools/bench/run $(if $(filter command line,$(origin K)),$(K),native) $(ARGS)

@@ -5,10 +5,13 @@
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
+#ifndef __KERNEL__
+#include <stdbool.h>
+#endif
 
 #define BENCH_DEVICE_NAME	"gosync_bench"
 #define BENCH_MAX_TASKS		4096
-#define BENCH_MAX_LOCKS		4096
+#define BENCH_MAX_LOCKS		(BENCH_MAX_TASKS + 1)
 
 #define BENCH_HOG	0x01	/* task 0 never lets go for long; the others sleep, and are timed */
 #define BENCH_SLEEP	0x02	/* the holder sleeps instead of working */
@@ -17,6 +20,32 @@
 #define BENCH_BUSY	0x10	/* one more task on each CPU just computes */
 #define BENCH_TIMED	0x20	/* time each wait, which slows the run */
 #define BENCH_COLLIDE	0x40	/* all locks are in one bucket of the semtable */
+#define BENCH_CONFINED	0x80	/* all tasks are on one CPU */
+#define BENCH_BATCH	0x100	/* a process that is woken does not preempt its waker */
+
+/* With either, the last task is a laggard: it gets little CPU time, because of a busy task. */
+#define BENCH_NICED	0x200	/* it is at nice 19, on the busy task's CPU */
+#define BENCH_THROTTLED	0x400	/* the two share a cgroup with a small quota; processes only */
+
+/* What the tasks do. Each loop is described at its function. */
+enum bench_loop {
+	BENCH_USUAL,		/* lock and unlock; a queue on a Cond; a WaitGroup's rounds */
+	/* lock_loops.h */
+	BENCH_BURST,
+	BENCH_LAGGARD,
+	BENCH_RELAY,
+	BENCH_NESTED,
+	BENCH_LONGREAD,
+	BENCH_HELD,
+	/* sema_loops.h */
+	BENCH_RING,
+	BENCH_SLOTS,
+	/* cond_loops.h */
+	BENCH_TURNS,
+	BENCH_BROADCAST,
+	BENCH_BARRIER,
+	BENCH_POOL,
+};
 
 /* Lengths are in turns of bench_work(), times in ticks of bench_clock(). */
 struct bench_shape {
@@ -24,6 +53,8 @@ struct bench_shape {
 	__u32 tasks;
 	__u32 locks;
 	__u32 flags;
+	__u32 loop;
+	__u32 count;		/* of sections in a burst, or of tokens in a semaphore */
 	__u32 writes;		/* in 1024 operations on a read-write lock */
 	__u32 hold;
 	__u32 gap;
@@ -45,6 +76,8 @@ struct bench_result {
 	__u64 faults;		/* of exclusion */
 	__u64 line_writes;	/* these two only from the lock that counts them */
 	__u64 spinners;
+	__u64 refused;		/* the lock is not of a kind that the loop can use */
+	__u64 waited;		/* the sum of the waits that were timed */
 	__u64 worst;
 	__u32 waits[BENCH_BINS];
 };
@@ -55,6 +88,23 @@ struct bench_cell {
 };
 
 #define BENCH_IOC_RUN	_IOWR(0xb9, 0xf0, struct bench_cell)
+
+static inline bool bench_has_laggard(const struct bench_shape *s)
+{
+	return s->flags & (BENCH_NICED | BENCH_THROTTLED);
+}
+
+static inline bool bench_is_laggard(const struct bench_shape *s, __u32 index)
+{
+	return bench_has_laggard(s) && index == s->tasks - 1;
+}
+
+static inline __u32 bench_least_locks(__u32 loop, __u32 tasks)
+{
+	if (loop == BENCH_RELAY || loop == BENCH_RING)
+		return tasks + 1;
+	return loop == BENCH_NESTED ? 2 : 1;
+}
 
 static inline __u64 bench_clock(void)
 {
@@ -109,6 +159,8 @@ static inline void bench_add_result(struct bench_result *sum, const struct bench
 	sum->cpu_ns += r->cpu_ns;
 	sum->added += r->added;
 	sum->faults += r->faults;
+	sum->refused += r->refused;
+	sum->waited += r->waited;
 	sum->line_writes += r->line_writes;
 	sum->spinners = r->spinners > sum->spinners ? r->spinners : sum->spinners;
 	sum->worst = r->worst > sum->worst ? r->worst : sum->worst;

@@ -3,7 +3,10 @@
 #ifndef GOSYNC_BENCH_GOSYNC_LOCKS_H
 #define GOSYNC_BENCH_GOSYNC_LOCKS_H
 
-#include "workload.h"
+#include "cond_loops.h"
+#include "group_loop.h"
+#include "lock_loops.h"
+#include "sema_loops.h"
 
 /* The includer defines SURELY(call), for a call that returns an error on its side only. */
 BENCH_CALL(go_lock, SURELY(gosync_mutex_lock(l)))
@@ -12,7 +15,7 @@ BENCH_LOCK(go_mutex, go_lock, go_unlock)
 
 BENCH_CALL(go_sema_init, gosync_sema_release(l, 1))
 BENCH_CALL(go_acquire, gosync_sema_acquire(l))
-BENCH_LOCK(go_sema, go_acquire, go_sema_init)
+BENCH_SEMA(go_sema, go_acquire, go_sema_init)
 
 BENCH_CALL(go_wlock, SURELY(gosync_rwmutex_lock(l)))
 BENCH_CALL(go_wunlock, gosync_rwmutex_unlock(l))
@@ -22,7 +25,7 @@ BENCH_LOCK(go_rwmutex, go_wlock, go_wunlock, go_rlock, go_runlock)
 
 struct go_queue {
 	struct gosync_mutex mutex;
-	struct gosync_cond cond[2];
+	struct gosync_cond cond[BENCH_CONDS];
 };
 
 static void go_wait(void *l, int side)
@@ -53,7 +56,7 @@ BENCH_GROUP(go_group, go_add, go_done, go_wait_group)
 
 /* No lock at all, which the harness has to catch. */
 BENCH_CALL(nothing, asm volatile("" : : : "memory"))
-BENCH_LOCK(no_lock, nothing, nothing)
+BENCH_SEMA(no_lock, nothing, nothing)
 
 #define BENCH_GOSYNC_LOCKS					\
 	{ "none", no_lock },					\

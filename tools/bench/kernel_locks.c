@@ -14,13 +14,12 @@
 #define SURELY(call)	(call)
 #include "gosync_locks.h"
 
-static void go_try(void *l)
+static __always_inline bool go_try(void *l)
 {
-	while (!gosync_mutex_trylock(l))
-		cond_resched();
+	return gosync_mutex_trylock(l);
 }
 
-BENCH_LOCK(go_trying, go_try, go_unlock)
+BENCH_TRY(go_trying, go_try, cond_resched, go_unlock)
 
 BENCH_CALL(go_timed_lock, WARN_ON(gosync_mutex_lock_timeout(l, 600 * HZ)))
 BENCH_LOCK(go_timed, go_timed_lock, go_unlock)
@@ -77,18 +76,25 @@ static int start_sleepers(struct bench_run *run)
 	return err;
 }
 
-BENCH_CALL(mutex_new, mutex_init((struct mutex *)l))
+/* Some loops hold two of these mutexes, which lockdep would take for one lock taken twice. */
+static void mutex_new(void *l)
+{
+	struct mutex *m = l;
+
+	mutex_init(m);
+	lockdep_set_novalidate_class(m);
+}
+
 BENCH_CALL(mutex_take, mutex_lock(l))
 BENCH_CALL(mutex_give, mutex_unlock(l))
 BENCH_LOCK(mutex_task, mutex_take, mutex_give)
 
-static void mutex_try(void *l)
+static __always_inline bool mutex_try(void *l)
 {
-	while (!mutex_trylock(l))
-		cond_resched();
+	return mutex_trylock(l);
 }
 
-BENCH_LOCK(mutex_trying, mutex_try, mutex_give)
+BENCH_TRY(mutex_trying, mutex_try, cond_resched, mutex_give)
 
 BENCH_CALL(rt_new, rt_mutex_init((struct rt_mutex *)l))
 BENCH_CALL(rt_take, rt_mutex_lock(l))
@@ -98,7 +104,7 @@ BENCH_LOCK(rt_task, rt_take, rt_give)
 BENCH_CALL(sema_new, sema_init(l, 1))
 BENCH_CALL(sema_take, down(l))
 BENCH_CALL(sema_give, up(l))
-BENCH_LOCK(sema_task, sema_take, sema_give)
+BENCH_SEMA(sema_task, sema_take, sema_give)
 
 BENCH_CALL(rwsem_new, init_rwsem((struct rw_semaphore *)l))
 BENCH_CALL(rwsem_wtake, down_write(l))
@@ -132,16 +138,17 @@ BENCH_LOCK(percpu_task, percpu_wtake, percpu_wgive, percpu_rtake, percpu_rgive)
 
 struct wq_queue {
 	struct mutex mutex;	/* guards the slot's queue */
-	struct wait_queue_head wq[2];
+	struct wait_queue_head wq[BENCH_CONDS];
 };
 
 static void wq_new(void *l)
 {
 	struct wq_queue *q = l;
+	int i;
 
 	mutex_init(&q->mutex);
-	init_waitqueue_head(&q->wq[0]);
-	init_waitqueue_head(&q->wq[1]);
+	for (i = 0; i < BENCH_CONDS; i++)
+		init_waitqueue_head(&q->wq[i]);
 }
 
 static void wq_wait(void *l, int side)

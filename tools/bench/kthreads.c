@@ -22,11 +22,14 @@ static DEFINE_GOSYNC_WAITGROUP(tasks);
 static void task_main(void *arg)
 {
 	struct bench_task *t = arg;
+	const struct bench_shape *s = &t->run->shape;
+	unsigned int cpu = cpumask_nth(bench_cpu(s, t->index, num_online_cpus()), cpu_online_mask);
 	u64 cpu_ns;
 
-	if (!(t->run->shape.flags & BENCH_UNPINNED))
-		set_cpus_allowed_ptr(current, cpumask_of(cpumask_nth(t->index % num_online_cpus(),
-								     cpu_online_mask) % nr_cpu_ids));
+	if (!(s->flags & BENCH_UNPINNED))
+		set_cpus_allowed_ptr(current, cpumask_of(cpu % nr_cpu_ids));
+	if (bench_is_laggard(s, t->index))
+		set_user_nice(current, MAX_NICE);
 	gosync_waitgroup_done(&starting);
 	wait_for_completion(&gate);
 	if (!t->run->end)
@@ -61,11 +64,12 @@ static int run_tasks(struct bench_run *run, u32 count)
 static int run_cell(struct bench_cell *cell)
 {
 	const struct bench_shape *s = &cell->shape;
-	u32 count = s->tasks + (s->flags & BENCH_BUSY ? num_online_cpus() : 0);
+	u32 count = bench_task_count(s, num_online_cpus());
 	struct bench_run *run;
 	int err;
 
-	if (!s->tasks || s->tasks > BENCH_MAX_TASKS || s->locks > BENCH_MAX_LOCKS)
+	if (!s->tasks || s->tasks > BENCH_MAX_TASKS || s->locks > BENCH_MAX_LOCKS ||
+	    s->locks < bench_least_locks(s->loop, s->tasks) || (s->flags & BENCH_THROTTLED))
 		return -EINVAL;
 	for (lock = bench_locks; lock->name && strncmp(lock->name, s->lock, sizeof(s->lock)); lock++)
 		;

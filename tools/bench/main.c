@@ -53,11 +53,26 @@ static bool listed(const char *list, const char *item)
 	return false;
 }
 
+/* By its name, or by the part before a hyphen. */
+static bool shape_listed(const char *list, const char *name)
+{
+	char family[32];
+
+	snprintf(family, sizeof(family), "%.*s", (int)strcspn(name, "-"), name);
+	return listed(list, name) || listed(list, family);
+}
+
+static bool chosen(const struct scenario *s)
+{
+	if (opt.shapes)
+		return shape_listed(opt.shapes, s->name);
+	return opt.list || ((opt.all || !s->extra) && (s->one_cpu || !guest_is("counted")));
+}
+
 static bool wanted(const struct scenario *s)
 {
 	return (!opt.side || listed(opt.side, side_name(s->side))) &&
-	       (!opt.primitives || listed(opt.primitives, s->primitive)) &&
-	       (opt.shapes ? listed(opt.shapes, s->name) : opt.all || opt.list || !s->extra) &&
+	       (!opt.primitives || listed(opt.primitives, s->primitive)) && chosen(s) &&
 	       (s->side == USER || kernel_fd >= 0 || opt.list);
 }
 
@@ -69,7 +84,7 @@ static void list_shapes(void)
 	for (s = suite; s->name; s++) {
 		if (!wanted(s))
 			continue;
-		printf("%-6s %-9s %-9s %-5s hold %6u ns, gap %4u ns:", side_name(s->side),
+		printf("%-6s %-9s %-15s %-5s hold %6u ns, gap %6u ns:", side_name(s->side),
 		       s->primitive, s->name, s->extra ? "extra" : "", s->hold_ns, s->gap_ns);
 		for (i = 0; s->locks[i]; i++)
 			printf(" %s", s->locks[i]);
@@ -96,16 +111,18 @@ static struct bench_shape shape_of(const struct row *row, unsigned int flags)
 	double ms = 1e6 * machine.ticks_per_ns;
 	struct bench_shape shape = {
 		.tasks = row->tasks,
-		.locks = s->shards ?: 1,
+		.locks = s->shards ?: bench_least_locks(s->loop, row->tasks),
 		.flags = s->flags | flags,
+		.loop = s->loop,
+		.count = s->count,
 		.writes = s->writes * 10.24 + 0.5,
 		.hold = hold_ns * machine.turns_per_ns,
 		.gap = (opt.gap_ns < 0 ? s->gap_ns : opt.gap_ns) * machine.turns_per_ns,
-		.sleep_ns = hold_ns,
+		.sleep_ns = s->sleep_ns ?: hold_ns,
 		.batch_ticks = 0.02 * ms,
 		.warm_ticks = (10 + 0.1 * row->tasks) * ms,
-		/* A hog yields few waits, and a long queue takes long to turn over. */
-		.run_ticks = opt.ms * ms * (s->flags & BENCH_HOG ? 5 : 1 + row->tasks / 128),
+		/* A long queue takes long to turn over. */
+		.run_ticks = opt.ms * ms * (s->stretch ?: 1 + row->tasks / 128),
 	};
 
 	snprintf(shape.lock, sizeof(shape.lock), "%s",
@@ -113,12 +130,19 @@ static struct bench_shape shape_of(const struct row *row, unsigned int flags)
 	return shape;
 }
 
-/* Adds the result to @sum, and returns the operations per second. */
-static double run_cell(struct row *row, unsigned int flags, struct bench_result *sum)
+struct outcome {
+	double rate;	/* operations per second */
+	double speed;	/* what a ratio compares: the rate, or the inverse of the mean wait */
+};
+
+/* Adds the result to @sum. */
+static struct outcome run_cell(struct row *row, unsigned int flags, struct bench_result *sum)
 {
 	struct bench_cell cell = { shape_of(row, flags) };
 	bool unfair = !strcmp(row->lock, UNFAIR);
 	unsigned int starvation_us = unfair ? set_starvation(0) : 0;
+	struct outcome out;
+	double run_ns;
 	int error;
 
 	if (row->scenario->side == USER)
@@ -128,6 +152,9 @@ static double run_cell(struct row *row, unsigned int flags, struct bench_result 
 	if (unfair)
 		set_starvation(starvation_us);
 
+	if (!error && cell.result.refused)
+		errx(2, "%s is the wrong kind of lock for %s: try --list", row->lock,
+		     row->scenario->name);
 	if (error || cell.result.faults)
 		errx(1, "%s, %s, %u tasks on %s: %s", side_name(row->scenario->side),
 		     row->scenario->name, row->tasks, row->lock,
@@ -137,7 +164,10 @@ static double run_cell(struct row *row, unsigned int flags, struct bench_result 
 	row->hold = cell.shape.hold;
 	row->gap = cell.shape.gap;
 	/* A lock that finished nothing in the run still gets a ratio. */
-	return (cell.result.ops ?: 1) * 1e9 * machine.ticks_per_ns / cell.shape.run_ticks;
+	run_ns = cell.shape.run_ticks / machine.ticks_per_ns;
+	out.rate = (cell.result.ops ?: 1) * 1e9 / run_ns;
+	out.speed = row->scenario->by_wait ? 1 / (mean_wait_ns(&cell.result) ?: run_ns) : out.rate;
+	return out;
 }
 
 static int compare(const void *a, const void *b)
@@ -155,15 +185,18 @@ static double median(double *v)
 /* @rows are the locks on one shape, ours first. Each round starts with another. */
 static void measure(struct row *rows, size_t n)
 {
-	double rates[MAX_PEERS][MAX_ROUNDS], ratios[MAX_ROUNDS];
-	bool hog = rows->scenario->flags & BENCH_HOG;
+	double rates[MAX_PEERS][MAX_ROUNDS], speeds[MAX_PEERS][MAX_ROUNDS], ratios[MAX_ROUNDS];
+	bool always_timed = rows->scenario->flags & (BENCH_HOG | BENCH_TIMED);
+	struct outcome out;
 	size_t round, i, k;
 
 	for (round = 0; round < opt.rounds; round++) {
 		for (k = 0; k < n; k++) {
 			i = (k + round) % n;
-			rates[i][round] = run_cell(&rows[i], 0, &rows[i].plain);
-			if (hog)
+			out = run_cell(&rows[i], 0, &rows[i].plain);
+			rates[i][round] = out.rate;
+			speeds[i][round] = out.speed;
+			if (always_timed)
 				rows[i].timed = rows[i].plain;
 			else if (round % 2 == 0)
 				run_cell(&rows[i], BENCH_TIMED, &rows[i].timed);
@@ -171,11 +204,24 @@ static void measure(struct row *rows, size_t n)
 	}
 	for (i = n; i--;) {
 		for (round = 0; round < opt.rounds; round++)
-			ratios[round] = rates[0][round] / rates[i][round];
+			ratios[round] = speeds[0][round] / speeds[i][round];
 		rows[i].ratio = median(ratios);
 		rows[i].ratio_min = ratios[0];
 		rows[i].ratio_max = ratios[opt.rounds - 1];
 		rows[i].rate = median(rates[i]);
+	}
+}
+
+static void find_shares(struct row *rows, size_t n)
+{
+	const struct row *one;
+	struct row *row;
+
+	for (one = rows; one < rows + n; one++) {
+		for (row = rows; one->tasks == 1 && row < rows + n; row++) {
+			if (row->scenario == one->scenario && row->lock == one->lock && row->tasks > 1)
+				row->share = row->rate / one->rate;
+		}
 	}
 }
 
@@ -190,22 +236,65 @@ static void add_row(struct row **rows, size_t *n, struct row row)
 	(*rows)[(*n)++] = row;
 }
 
+static unsigned int least_tasks(const struct scenario *s)
+{
+	if (s->flags & BENCH_NICED)
+		return 3;
+	if (s->loop == BENCH_USUAL)
+		return listed("cond,waitgroup", s->primitive) || (s->flags & BENCH_HOG) ? 2 : 1;
+	return s->loop == BENCH_BURST || s->loop == BENCH_NESTED || s->loop == BENCH_SLOTS ? 1 : 2;
+}
+
+/* A target that is a share of the one-task rate needs that rate, even if @tasks leaves it out. */
+static bool lacks_one_task(const struct scenario *s, const unsigned int *tasks)
+{
+	bool crowd = false;
+
+	for (; *tasks; tasks++) {
+		if (*tasks == 1)
+			return false;
+		crowd |= *tasks >= CROWD;
+	}
+	return crowd && s->share_target;
+}
+
+static bool can_throttle(void)
+{
+	int error = quota_create();
+
+	if (error)
+		warnx("no throttled rows, which need root and CPU quotas in " CGROUP_ROOT ": %s",
+		      strerror(-error));
+	else
+		quota_remove();
+	return !error;
+}
+
+static void add_rows(struct row **rows, size_t *n, const struct scenario *s, unsigned int tasks)
+{
+	const char *const *peer;
+
+	if (tasks < least_tasks(s))
+		return;
+	add_row(rows, n, (struct row){ s, s->locks[0], tasks });
+	for (peer = opt.peers[0] ? opt.peers : s->locks + 1; *peer; peer++)
+		add_row(rows, n, (struct row){ s, *peer, tasks, .is_peer = true });
+}
+
 static size_t plan(struct row **rows)
 {
 	const struct scenario *s;
 	const unsigned int *tasks;
-	const char *const *peer;
 	size_t n = 0;
 
 	for (s = suite; s->name; s++) {
-		for (tasks = opt.tasks[0] ? opt.tasks : s->tasks; wanted(s) && *tasks; tasks++) {
-			if (*tasks < 2 && (listed("cond,waitgroup", s->primitive) ||
-					   (s->flags & BENCH_HOG)))
-				continue;
-			add_row(rows, &n, (struct row){ s, s->locks[0], *tasks });
-			for (peer = opt.peers[0] ? opt.peers : s->locks + 1; *peer; peer++)
-				add_row(rows, &n, (struct row){ s, *peer, *tasks, .is_peer = true });
-		}
+		if (!wanted(s) || ((s->flags & BENCH_THROTTLED) && !can_throttle()))
+			continue;
+		tasks = opt.tasks[0] ? opt.tasks : s->tasks;
+		if (lacks_one_task(s, tasks))
+			add_rows(rows, &n, s, 1);
+		for (; *tasks; tasks++)
+			add_rows(rows, &n, s, *tasks);
 	}
 	return n;
 }
@@ -246,7 +335,7 @@ int main(int argc, char **argv)
 		for (end = i + 1; end < n && rows[end].is_peer; end++)
 			;
 		if (progress)
-			fprintf(stderr, "\r%3zu%%  %-6s %-9s %4u tasks", 100 * i / n,
+			fprintf(stderr, "\r%3zu%%  %-6s %-15s %4u tasks", 100 * i / n,
 				side_name(rows[i].scenario->side), rows[i].scenario->name,
 				rows[i].tasks);
 		measure(rows + i, end - i);
@@ -254,6 +343,7 @@ int main(int argc, char **argv)
 	if (progress)
 		fprintf(stderr, "\r%40s\r", "");
 
+	find_shares(rows, n);
 	print_table(rows, n);
 	if (opt.json)
 		write_json(rows, n, opt.json);

@@ -12,7 +12,7 @@ static const char usage[] =
 	"Compare gosync with its peers, on all the CPUs of this machine.\n\n"
 	"  -s, --side kernel|user  default: both; kernel needs root and gosync_bench.ko\n"
 	"  -p, --primitive LIST    of mutex, rwmutex, cond, waitgroup and sema\n"
-	"  -S, --shape LIST        see --list\n"
+	"  -S, --shape LIST        see --list; burst stands for every burst-N, and so on\n"
 	"  -a, --all               also the shapes that --list marks as extra\n"
 	"  -P, --peers LIST        instead of each shape's own; see --list\n"
 	"  -t, --tasks LIST        instead of each shape's own; up to 4096\n"
@@ -47,6 +47,11 @@ static void split(const char *option, char *list, const char **items, int room)
 	*items = NULL;
 }
 
+bool guest_is(const char *kind)
+{
+	return !strcmp(getenv("GOSYNC_GUEST") ?: "", kind);
+}
+
 void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -59,6 +64,11 @@ void parse_options(int argc, char **argv)
 	const char *tasks[MAX_SIZES] = {};
 	int c, i;
 
+	/* Counting instructions is slow, and needs no repetition. */
+	if (guest_is("counted")) {
+		opt.ms = 20;
+		opt.rounds = 1;
+	}
 	while ((c = getopt_long(argc, argv, "s:p:S:aP:t:H:G:d:r:m:J:g:lh", options, NULL)) != -1) {
 		switch (c) {
 		case 's':

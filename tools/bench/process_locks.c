@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gosync.h>
+#include <linux/futex.h>
 #include <linux/gosync.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -13,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sem.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,13 +27,12 @@ static const struct timespec far_future = { INT32_MAX };
 /* The descriptor of the locks that need one. */
 static int fd = -1;
 
-static void go_try(void *l)
+static __always_inline bool go_try(void *l)
 {
-	while (gosync_mutex_trylock(l))
-		__gosync_relax();
+	return !gosync_mutex_trylock(l);
 }
 
-BENCH_LOCK(go_trying, go_try, go_unlock)
+BENCH_TRY(go_trying, go_try, bench_relax, go_unlock)
 
 BENCH_CALL(go_timed_lock, SURELY(gosync_mutex_lock_until(l, &far_future)))
 BENCH_LOCK(go_timed, go_timed_lock, go_unlock)
@@ -70,13 +71,12 @@ BENCH_CALL(mutex_take, SURELY(pthread_mutex_lock(l)))
 BENCH_CALL(mutex_give, pthread_mutex_unlock(l))
 BENCH_LOCK(mutex_task, mutex_take, mutex_give)
 
-static void mutex_try(void *l)
+static __always_inline bool mutex_try(void *l)
 {
-	while (pthread_mutex_trylock(l))
-		__gosync_relax();
+	return !pthread_mutex_trylock(l);
 }
 
-BENCH_LOCK(mutex_trying, mutex_try, mutex_give)
+BENCH_TRY(mutex_trying, mutex_try, bench_relax, mutex_give)
 
 BENCH_CALL(mutex_timed_take, SURELY(pthread_mutex_clocklock(l, CLOCK_MONOTONIC, &far_future)))
 BENCH_LOCK(mutex_timed, mutex_timed_take, mutex_give)
@@ -147,7 +147,42 @@ BENCH_LOCK(flock_task, flock_take, flock_give)
 BENCH_CALL(sem_new, SURELY(sem_init(l, 1, 1)))
 BENCH_CALL(sem_take, SURELY(sem_wait(l)))
 BENCH_CALL(sem_give, sem_post(l))
-BENCH_LOCK(sem_task, sem_take, sem_give)
+BENCH_SEMA(sem_task, sem_take, sem_give)
+
+/* The least that a semaphore between processes can do: one futex call to sleep, one to wake. */
+struct futex_sema {
+	uint32_t tokens;
+	uint32_t waiters;
+};
+
+BENCH_CALL(futex_new, ((struct futex_sema *)l)->tokens = 1)
+
+static void futex_take(void *l)
+{
+	struct futex_sema *s = l;
+	uint32_t n = __atomic_load_n(&s->tokens, __ATOMIC_RELAXED);
+
+	do {
+		while (!n) {
+			__atomic_add_fetch(&s->waiters, 1, __ATOMIC_SEQ_CST);
+			syscall(SYS_futex, &s->tokens, FUTEX_WAIT, 0, NULL);
+			__atomic_sub_fetch(&s->waiters, 1, __ATOMIC_RELAXED);
+			n = __atomic_load_n(&s->tokens, __ATOMIC_RELAXED);
+		}
+	} while (!__atomic_compare_exchange_n(&s->tokens, &n, n - 1, true, __ATOMIC_ACQUIRE,
+					      __ATOMIC_RELAXED));
+}
+
+static void futex_give(void *l)
+{
+	struct futex_sema *s = l;
+
+	__atomic_add_fetch(&s->tokens, 1, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&s->waiters, __ATOMIC_SEQ_CST))
+		syscall(SYS_futex, &s->tokens, FUTEX_WAKE, 1);
+}
+
+BENCH_SEMA(futex_task, futex_take, futex_give)
 
 static void rw_new(void *l)
 {
@@ -165,7 +200,7 @@ BENCH_LOCK(rw_task, rw_wtake, rw_give, rw_rtake, rw_give)
 
 struct monitor {
 	pthread_mutex_t mutex;
-	pthread_cond_t cond[2];
+	pthread_cond_t cond[BENCH_CONDS];
 	int count;
 };
 
@@ -173,11 +208,13 @@ static void monitor_new(void *l)
 {
 	struct monitor *m = l;
 	pthread_condattr_t attr;
+	int i;
 
 	mutex_new(l);
 	pthread_condattr_init(&attr);
 	pthread_condattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
-	SURELY(pthread_cond_init(&m->cond[0], &attr) || pthread_cond_init(&m->cond[1], &attr));
+	for (i = 0; i < BENCH_CONDS; i++)
+		SURELY(pthread_cond_init(&m->cond[i], &attr));
 }
 
 static void monitor_wait(void *l, int side)
@@ -236,6 +273,7 @@ const struct bench_lock bench_locks[] = {
 	{ "sysv", sysv_task, .begin = sysv_begin, .end = sysv_end },
 	{ "flock", flock_task, .attach = flock_attach, .begin = flock_begin, .end = flock_end },
 	{ "sem_t", sem_task, sem_new },
+	{ "futex", futex_task, futex_new },
 	{ "glibc-rwlock", rw_task, rw_new },
 	{ "glibc-cond", monitor_task, monitor_new },
 	{ "glibc-group", group_task, monitor_new, .begin = group_task_begin },

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,9 +24,9 @@ static __u64 cpu_ns(void)
 	return ts.tv_sec * 1000000000ULL + ts.tv_nsec;
 }
 
-static void pin(const cpu_set_t *allowed, unsigned int index)
+static void pin(const cpu_set_t *allowed, unsigned int nth)
 {
-	unsigned int cpu, nth = index % CPU_COUNT(allowed);
+	unsigned int cpu;
 	cpu_set_t one;
 
 	for (cpu = 0; !CPU_ISSET(cpu, allowed) || nth--; cpu++)
@@ -33,6 +34,20 @@ static void pin(const cpu_set_t *allowed, unsigned int index)
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
 	sched_setaffinity(0, sizeof(one), &one);
+}
+
+/* Give the calling task the CPU and the priority that the shape asks for. */
+static bool place(const struct bench_shape *s, __u32 index, const cpu_set_t *cpus)
+{
+	if (!(s->flags & BENCH_UNPINNED))
+		pin(cpus, bench_cpu(s, index, CPU_COUNT(cpus)));
+	if ((s->flags & BENCH_BATCH) && sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}))
+		return false;
+	if ((s->flags & BENCH_NICED) && bench_is_laggard(s, index))
+		return !setpriority(PRIO_PROCESS, 0, 19);
+	if ((s->flags & BENCH_THROTTLED) && index >= s->tasks - 1)
+		return !quota_join();
+	return true;
 }
 
 /* Two pipes are the gates: the first opens the run, the second keeps exits out of it. */
@@ -89,8 +104,8 @@ static int run_tasks(struct bench_run *run, const struct bench_lock *lock, __u32
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(start[1]);
 		close(leave[1]);
-		if (!(run->shape.flags & BENCH_UNPINNED))
-			pin(cpus, i);
+		if (!place(&run->shape, i, cpus))
+			_exit(1);
 		_exit(task_main(&run->tasks[i], lock, start[0], leave[0]));
 	}
 
@@ -107,6 +122,18 @@ static int run_tasks(struct bench_run *run, const struct bench_lock *lock, __u32
 	}
 	close(start[0]);
 	close(leave[0]);
+	return err;
+}
+
+static int run_throttled(struct bench_run *run, const struct bench_lock *lock, __u32 count,
+			 const cpu_set_t *cpus)
+{
+	int err = quota_create();
+
+	if (!err) {
+		err = run_tasks(run, lock, count, cpus);
+		quota_remove();
+	}
 	return err;
 }
 
@@ -141,7 +168,7 @@ int run_processes(struct bench_cell *cell, const char *dir)
 		return -ENOENT;
 	if (sched_getaffinity(0, sizeof(cpus), &cpus))
 		return -errno;
-	count = s->tasks + (s->flags & BENCH_BUSY ? CPU_COUNT(&cpus) : 0);
+	count = bench_task_count(s, CPU_COUNT(&cpus));
 	size = (bench_run_size(s, count) + huge_page - 1) / huge_page * huge_page;
 	run = map_shared(size, dir);
 	if (run == MAP_FAILED)
@@ -150,7 +177,10 @@ int run_processes(struct bench_cell *cell, const char *dir)
 	bench_prepare(run, s, count, lock);
 	err = lock->begin ? lock->begin(run) : 0;
 	if (!err) {
-		err = run_tasks(run, lock, count, &cpus);
+		if (s->flags & BENCH_THROTTLED)
+			err = run_throttled(run, lock, count, &cpus);
+		else
+			err = run_tasks(run, lock, count, &cpus);
 		bench_collect(run, &cell->result);
 		if (lock->end)
 			lock->end(run);

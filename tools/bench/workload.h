@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the tasks do, the same for kthreads and processes. Each loop is inlined
- * into a function of its own for every lock, so that no lock pays for an
- * indirect call or loses its inline fast path.
+ * What the tasks of a run share, and how they count and time their operations;
+ * the same for kthreads and processes. Their loops are in lock_loops.h,
+ * sema_loops.h, cond_loops.h and group_loop.h. Each loop is inlined for every
+ * lock, so that no lock pays for an indirect call or loses its inline fast path.
  */
 #ifndef GOSYNC_BENCH_WORKLOAD_H
 #define GOSYNC_BENCH_WORKLOAD_H
@@ -14,6 +15,7 @@
 #include <linux/sched.h>
 #define bench_sleep(ns)		usleep_range((ns) / 1000, (ns) / 1000)
 #define bench_yield()		cond_resched()
+#define bench_relax()		cpu_relax()
 #else
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,7 +23,13 @@
 #include <time.h>
 #define bench_sleep(ns)		nanosleep(&(struct timespec){ 0, ns }, NULL)
 #define bench_yield()		((void)0)
+#ifdef __aarch64__
+#define bench_relax()		({ asm volatile("yield"); })
+#else
+#define bench_relax()		__builtin_ia32_pause()
+#endif
 #define __aligned(n)		__attribute__((__aligned__(n)))
+#define noinline		__attribute__((__noinline__))
 #endif
 
 #define BENCH_QUEUE_SIZE	16
@@ -36,6 +44,12 @@ struct bench_slot {
 	__u64 count, copy;
 	__u32 queued;
 	bool closed;
+	/* The rest is for the loops of cond_loops.h that go in rounds. */
+	bool closing;		/* this round is the last */
+	__u32 round;
+	__u32 admitted;		/* rounds for which the lobby has been opened */
+	__u32 arrived, awaited;
+	__u64 since;		/* when the round began */
 } __aligned(128);
 
 /* What all tasks share. The slots follow the tasks. */
@@ -46,6 +60,11 @@ struct bench_run {
 	void *slots;
 	__u32 ready;
 	__u32 spinners;
+	/* For meeting without a lock, in a cache line apart from what the loops read. */
+	__u32 arrived __aligned(128);
+	__u32 passed;
+	bool over;
+	__u64 jobs[BENCH_QUEUE_SIZE] __aligned(128);	/* when each was submitted */
 	struct bench_task {
 		struct bench_run *run;
 		__u32 index;
@@ -94,6 +113,22 @@ static inline size_t bench_run_size(const struct bench_shape *s, __u32 tasks)
 static __always_inline struct bench_slot *bench_slot(const struct bench_run *run, __u32 i)
 {
 	return run->slots + i * run->stride;
+}
+
+/* Those that take part, and after them those that only keep a CPU busy. */
+static inline __u32 bench_task_count(const struct bench_shape *s, __u32 cpus)
+{
+	return s->tasks + (s->flags & BENCH_BUSY ? cpus : bench_has_laggard(s));
+}
+
+/* Which of @cpus a task is pinned to. A laggard and the busy task after it have the last. */
+static inline __u32 bench_cpu(const struct bench_shape *s, __u32 index, __u32 cpus)
+{
+	if (cpus == 1 || (s->flags & BENCH_CONFINED))
+		return 0;
+	if (bench_has_laggard(s))
+		return index >= s->tasks - 1 ? cpus - 1 : index % (cpus - 1);
+	return index % cpus;
 }
 
 /* @run is zeroed, and @tasks counts the busy ones too. */
@@ -172,6 +207,7 @@ static __always_inline void bench_waited(struct bench_task *t, __u64 since)
 	if (now < t->run->start)
 		return;
 	t->result.waits[bench_bin(ticks)]++;
+	t->result.waited += ticks;
 	if (ticks > t->result.worst)
 		t->result.worst = ticks;
 }
@@ -182,208 +218,25 @@ static __always_inline __u32 bench_random(__u32 *seed)
 	return *seed >> 10;
 }
 
-/* Mostly shorter than @mean, and one time in eight much longer. */
-static __always_inline __u32 bench_vary(__u32 mean, __u32 *seed)
+/* Count @ops operations, in a loop that is too slow or too tightly coupled for batches. */
+static __always_inline bool bench_round_done(struct bench_task *t, __u32 ops)
 {
-	__u32 r = bench_random(seed);
-
-	return (__u64)mean * (r >> 19 ? 1 : 9) * (r & 1023) / 1024;
+	return bench_goes_on(t, &(struct bench_pace){ .batch = ops }, true);
 }
 
-static __always_inline void bench_spend(const struct bench_shape *s, bool plain, __u32 turns,
-					__u32 sleep_flag, __u32 *seed)
+/* The start of a wait, if waits are timed in this run; otherwise 0. */
+static __always_inline __u64 bench_since(const struct bench_task *t)
 {
-	if (!plain && (s->flags & sleep_flag))
-		bench_sleep(s->sleep_ns);
-	else
-		bench_work(!plain && (s->flags & BENCH_RANDOM) ? bench_vary(turns, seed) : turns);
+	return t->run->shape.flags & BENCH_TIMED ? bench_clock() : 0;
 }
 
-struct bench_lock_ops {
-	void (*lock)(void *lock);
-	void (*unlock)(void *lock);
-	void (*rlock)(void *lock);	/* NULL for a mutex */
-	void (*runlock)(void *lock);
-};
-
-/* @plain: one lock and no flag, so that nothing but the lock shows in an empty section. */
-static __always_inline void bench_lock_loop(struct bench_task *t, const struct bench_lock_ops ops,
-					    const bool plain)
+/* Sleep until all tasks have made this call @nth times. It uses none of the locks under test. */
+static inline void bench_gather(struct bench_run *run, __u32 nth)
 {
-	const struct bench_shape s = t->run->shape;
-	const bool victim = (s.flags & BENCH_HOG) && t->index;
-	const bool timed = !plain && (s.flags & BENCH_HOG ? victim : s.flags & BENCH_TIMED);
-	struct bench_slot *slot = bench_slot(t->run, 0);
-	struct bench_pace pace = { bench_clock(), 1 };
-	__u64 since = 0, seen, added = 0;
-	__u32 n, seed = t->index * 2654435761U;
-
-	do {
-		for (n = pace.batch; n; n--) {
-			bool reads = ops.rlock && bench_random(&seed) >> 12 >= s.writes;
-
-			if (!plain && s.locks > 1)
-				slot = bench_slot(t->run, (__u64)bench_random(&seed) * s.locks >> 22);
-			if (timed)
-				since = bench_clock();
-			if (reads)
-				ops.rlock(slot->lock);
-			else
-				ops.lock(slot->lock);
-			if (timed)
-				bench_waited(t, since);
-
-			seen = slot->count;
-			if (ops.rlock && !reads)
-				slot->copy = seen + 1;
-			if (plain || !victim)
-				bench_spend(&s, plain, s.hold, BENCH_SLEEP, &seed);
-			if (reads) {
-				if (slot->copy != seen)
-					t->result.faults++;
-				ops.runlock(slot->lock);
-			} else {
-				slot->count = seen + 1;
-				added++;
-				ops.unlock(slot->lock);
-			}
-			bench_spend(&s, plain, s.gap, victim ? BENCH_HOG : 0, &seed);
-		}
-	} while (bench_goes_on(t, &pace, true));
-	t->result.added = added;
+	__atomic_add_fetch(&run->arrived, 1, __ATOMIC_ACQ_REL);
+	while (__atomic_load_n(&run->arrived, __ATOMIC_ACQUIRE) < nth * run->shape.tasks)
+		bench_sleep(1000000);
 }
-
-#define BENCH_LOCK(name, ...)								\
-	static void name(struct bench_task *t)						\
-	{										\
-		const struct bench_shape *s = &t->run->shape;				\
-											\
-		if (s->locks > 1 || (s->flags & ~(BENCH_UNPINNED | BENCH_BUSY)))	\
-			bench_lock_loop(t, (struct bench_lock_ops){ __VA_ARGS__ }, false); \
-		else									\
-			bench_lock_loop(t, (struct bench_lock_ops){ __VA_ARGS__ }, true); \
-	}
-
-/* @side is 0 for the producers' condition, "not full", and 1 for the consumers'. */
-struct bench_queue_ops {
-	void (*lock)(void *lock);
-	void (*unlock)(void *lock);
-	void (*wait)(void *lock, int side);
-	void (*signal)(void *lock, int side);
-	void (*broadcast)(void *lock, int side);
-};
-
-/* Put or take one item. Fails if the queue has been closed. */
-static __always_inline bool bench_queue_op(struct bench_task *t, const struct bench_queue_ops ops,
-					   struct bench_slot *q, int side)
-{
-	__u64 since = t->run->shape.flags & BENCH_TIMED ? bench_clock() : 0;
-	bool open;
-
-	ops.lock(q->lock);
-	while (!q->closed && q->queued == (side ? 0 : BENCH_QUEUE_SIZE))
-		ops.wait(q->lock, side);
-	open = !q->closed;
-	if (open) {
-		q->queued += side ? -1 : 1;
-		q->count++;
-		t->result.added++;
-		t->result.faults += q->queued > BENCH_QUEUE_SIZE;
-		ops.signal(q->lock, !side);
-	}
-	ops.unlock(q->lock);
-	if (since)
-		bench_waited(t, since);
-	return open;
-}
-
-/* Even tasks produce and odd ones consume. An operation is an item that arrives. */
-static __always_inline void bench_queue_loop(struct bench_task *t, const struct bench_queue_ops ops)
-{
-	struct bench_slot *q = bench_slot(t->run, 0);
-	struct bench_pace pace = { bench_clock(), 1 };
-	int side = t->index & 1;
-	__u32 n;
-
-	do {
-		for (n = pace.batch; n; n--) {
-			if (!bench_queue_op(t, ops, q, side))
-				return;
-			bench_work(t->run->shape.gap);
-		}
-	} while (bench_goes_on(t, &pace, side));
-
-	ops.lock(q->lock);
-	q->closed = true;
-	ops.broadcast(q->lock, 0);
-	ops.broadcast(q->lock, 1);
-	ops.unlock(q->lock);
-}
-
-#define BENCH_QUEUE(name, ...)							\
-	static void name(struct bench_task *t)					\
-	{									\
-		bench_queue_loop(t, (struct bench_queue_ops){ __VA_ARGS__ });	\
-	}
-
-struct bench_group_ops {
-	void (*add)(void *group, int n);	/* only to a group at zero */
-	void (*done)(void *group);
-	void (*wait)(void *group);
-};
-
-/*
- * Task 0 lets the others through a gate, which is a group of one, and waits for
- * their dones on another group; two such pairs take turns. An operation is one
- * round.
- */
-static __always_inline void bench_group_loop(struct bench_task *t, const struct bench_group_ops ops)
-{
-	struct bench_run *run = t->run;
-	struct bench_pace pace = { bench_clock(), 1 };
-	struct bench_slot *gate, *next, *group;
-	bool last = false;
-	__u32 i, round;
-	__u64 since;
-
-	for (round = 0; !last; round++) {
-		gate = bench_slot(run, round & 1);
-		next = bench_slot(run, ~round & 1);
-		group = bench_slot(run, 2 + (round & 1));
-		if (t->index) {
-			ops.wait(gate->lock);
-			last = gate->closed;
-			t->round = round + 1;
-			bench_work(run->shape.hold);
-			ops.done(group->lock);
-			continue;
-		}
-
-		pace.batch = 1;
-		last = round && !bench_goes_on(t, &pace, true);
-		gate->closed = last;
-		since = bench_clock();
-		ops.add(next->lock, 1);
-		ops.add(group->lock, run->shape.tasks - 1);
-		ops.done(gate->lock);
-		ops.wait(group->lock);
-		bench_waited(t, since);
-		for (i = 1; i < run->shape.tasks; i += 1 + i / 4)
-			t->result.faults += run->tasks[i].round != round + 1;
-	}
-}
-
-/* Also defines name_begin(), which shuts the first gate. */
-#define BENCH_GROUP(name, add, ...)							\
-	static void name(struct bench_task *t)						\
-	{										\
-		bench_group_loop(t, (struct bench_group_ops){ add, __VA_ARGS__ });	\
-	}										\
-	static int name##_begin(struct bench_run *run)					\
-	{										\
-		add(bench_slot(run, 0)->lock, 1);					\
-		return 0;								\
-	}
 
 /* Adapts a call to the signature of the ops above. Its argument is named l. */
 #define BENCH_CALL(name, call)				\

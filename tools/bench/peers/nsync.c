@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../workload.h"
+#include "../lock_loops.h"
 
 BENCH_CALL(take, nsync_mu_lock(l))
 BENCH_CALL(give, nsync_mu_unlock(l))
