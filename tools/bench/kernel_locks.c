@@ -76,15 +76,7 @@ static int start_sleepers(struct bench_run *run)
 	return err;
 }
 
-/* Some loops hold two of these mutexes, which lockdep would take for one lock taken twice. */
-static void mutex_new(void *l)
-{
-	struct mutex *m = l;
-
-	mutex_init(m);
-	lockdep_set_novalidate_class(m);
-}
-
+BENCH_CALL(mutex_new, mutex_init((struct mutex *)l))
 BENCH_CALL(mutex_take, mutex_lock(l))
 BENCH_CALL(mutex_give, mutex_unlock(l))
 BENCH_LOCK(mutex_task, mutex_take, mutex_give)

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <linux/completion.h>
 #include <linux/fs.h>
+#include <linux/lockdep.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -24,6 +25,7 @@ static void task_main(void *arg)
 	struct bench_task *t = arg;
 	const struct bench_shape *s = &t->run->shape;
 	unsigned int cpu = cpumask_nth(bench_cpu(s, t->index, num_online_cpus()), cpu_online_mask);
+	bool nests = s->loop == BENCH_NESTED || s->loop == BENCH_RELAY;
 	u64 cpu_ns;
 
 	if (!(s->flags & BENCH_UNPINNED))
@@ -35,7 +37,12 @@ static void task_main(void *arg)
 	if (!t->run->end)
 		return;
 	cpu_ns = current->se.sum_exec_runtime;
+	/* All locks of a run are of one class, so lockdep would take two for one taken twice. */
+	if (nests)
+		lockdep_off();
 	bench_run_task(t, lock);
+	if (nests)
+		lockdep_on();
 	/* The scheduler adds up a task's time when it leaves the CPU. */
 	schedule_timeout_idle(1);
 	t->result.cpu_ns = current->se.sum_exec_runtime - cpu_ns;
