@@ -268,7 +268,7 @@ static int put_lock(struct inquiry *q)
 	if (!buffer)
 		return -ENOMEM;
 	if (lock->file) {
-		name = file_path(lock->file, buffer, PATH_MAX);
+		name = d_path(file_user_path(lock->file), buffer, PATH_MAX);
 	} else if (!lock->place.object) {
 		/* What has no symbol is printed as its address, which not even root is given. */
 		sprint_symbol_no_offset(buffer, lock->place.offset);
