@@ -2,6 +2,13 @@
 #ifndef GOSYNC_INTERNAL_H
 #define GOSYNC_INTERNAL_H
 
+/*
+ * In a 32-bit library the plain _until calls take the 32-bit struct timespec, and
+ * their _time64 twins the other, whatever time_t the build's flags ask for. So this
+ * file has to be included before any header of libc's.
+ */
+#undef _TIME_BITS
+
 #define GOSYNC_BUILDING
 #include <errno.h>
 #include <gosync.h>
@@ -75,6 +82,7 @@ struct gosync_timespec64 {
 
 #define DEFINE_UNTIL(name, call, ...)							\
 	int name##_time64(__VA_ARGS__, const struct gosync_timespec64 *deadline);	\
+	_Static_assert(sizeof(time_t) == 4, "include internal.h first");		\
 	DEFINE_UNTIL_AS(name##_time64, gosync_timespec64, call, __VA_ARGS__)	\
 	DEFINE_UNTIL_AS(name, timespec, call, __VA_ARGS__)
 #else
