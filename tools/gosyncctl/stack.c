@@ -64,6 +64,22 @@ static pid_t next_thread(Dwfl *dwfl, void *process, void **thread)
 	return ((struct process *)process)->pid;
 }
 
+/*
+ * With pointer authentication, arm64 signs a return address in its upper bits,
+ * and libdw then finds no code there. Plain addresses come through unchanged.
+ */
+static uint64_t without_signature(uint64_t word)
+{
+#ifdef __aarch64__
+	register uint64_t lr __asm__("x30") = word;
+
+	/* This is XPACLRI, which does nothing on a processor that cannot sign. */
+	__asm__("hint #7" : "+r" (lr));
+	word = lr;
+#endif
+	return word;
+}
+
 static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *process)
 {
 	const struct sample *s = ((struct process *)process)->sample;
@@ -72,6 +88,7 @@ static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *p
 	if (at > s->stack_size || s->stack_size - at < sizeof(*word))
 		return false;
 	memcpy(word, s->stack + at, sizeof(*word));
+	*word = without_signature(*word);
 	return true;
 }
 
@@ -82,7 +99,7 @@ static bool set_registers(Dwfl_Thread *thread, void *process)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(regs); i++)
-		regs[i] = s->regs[dwarf_regs[i]];
+		regs[i] = without_signature(s->regs[dwarf_regs[i]]);
 	dwfl_thread_state_register_pc(thread, s->regs[PC]);
 	return dwfl_thread_state_registers(thread, 0, ARRAY_SIZE(regs), regs);
 }
