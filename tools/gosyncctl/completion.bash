@@ -18,16 +18,21 @@ _gosyncctl_lock_command() {
 	return 1
 }
 
+_gosyncctl_commands() {
+	"$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p'
+}
+
 # Commands, options and columns come from the program's own help.
 _gosyncctl() {
 	local word=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} words='' head=''
 
 	if ((COMP_CWORD == 1)); then
-		words="--help --version $("$1" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
+		words="--help --version $(_gosyncctl_commands "$1")"
 	elif [[ $command == bench ]] || { [[ $command == lock ]] && _gosyncctl_lock_command; }; then
 		return
 	else
 		case $command,${COMP_WORDS[COMP_CWORD - 1]} in
+		help,help) words=$(_gosyncctl_commands "$1") ;;
 		*,-p | *,--pid) words=$(cd /proc && echo [0-9]*) ;;
 		show,-t | show,--type) words='mutex rwmutex cond waitgroup once sema' ;;
 		profile,-o | profile,--output) ;;

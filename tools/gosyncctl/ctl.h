@@ -19,6 +19,8 @@
 #define ORDER(a, b)	(((a) > (b)) - ((a) < (b)))
 #define NSEC_PER_MSEC	1000000LL
 #define NSEC_PER_SEC	1000000000LL
+/* 31 years: a deadline that far off still fits in a 32-bit time_t. */
+#define MAX_DURATION	(1000000000 * NSEC_PER_SEC)
 
 #define __printf(f, a)	__attribute__((__format__(__printf__, f, a)))
 #define __noreturn	__attribute__((__noreturn__))
@@ -46,7 +48,9 @@ void need_gosync(void);
 
 /* util.c */
 uint64_t parse_number(const char *what, const char *text, uint64_t min, uint64_t max);
-int64_t parse_seconds(const char *what, const char *text);
+uint64_t parse_size(const char *what, const char *text);
+/* In ns, and at most MAX_DURATION. */
+int64_t parse_duration(const char *what, const char *text);
 int64_t clock_ns(clockid_t clock);
 struct timespec to_timespec(int64_t ns);
 void *need_memory(void *allocated);
@@ -55,5 +59,7 @@ void *zalloc(size_t n, size_t size);
 void *grow(void *array, size_t n, size_t size);
 char *__printf(1, 2) format(const char *format, ...);
 char *as_utf8(const char *text);
+/* The rest of the last line of a file that starts with @prefix, to be freed, or NULL. */
+char *line_after(const char *path, const char *prefix);
 
 #endif

@@ -7,6 +7,7 @@
  */
 #include <search.h>
 
+#include "proc.h"
 #include "snapshot.h"
 
 /* A snapshot is not of one instant, so younger waits may form a cycle that never was. */
@@ -20,6 +21,8 @@ struct node {
 	struct node *below;	/* on the stack */
 	struct node *root;	/* of its component, once that is complete */
 	unsigned int threads;
+	pid_t *tids;		/* of a process: the thread that waits, for each edge */
+	unsigned int processes;	/* in a root: how many the component has */
 	bool stuck;		/* in a root: the component is a deadlock */
 };
 
@@ -48,6 +51,7 @@ static struct node *process(struct graph *g, pid_t pid)
 static void free_process(void *node)
 {
 	free(((struct node *)node)->edges);
+	free(((struct node *)node)->tids);
 	free(node);
 }
 
@@ -62,18 +66,27 @@ static bool counts(const struct party *p)
 	return p->info->pid && (!is_waiter(p) || p->info->waited_ns >= SETTLED_NS);
 }
 
+static bool no_thread_left(const struct node *process)
+{
+	return process->nr_edges >= process->threads ||
+	       only_these_can_act(process->pid, process->tids, process->nr_edges);
+}
+
 static void pop_component(struct graph *g, struct node *root)
 {
-	unsigned int processes = 0;
-	struct node *node;
+	struct node *node, *process = NULL;
+	bool cycle = g->stack != root;
 
 	do {
 		node = g->stack;
 		g->stack = node->below;
 		node->root = root;
-		if (node->pid)
-			root->stuck |= ++processes > 1 || node->nr_edges >= node->threads;
+		if (node->pid) {
+			process = node;
+			root->processes++;
+		}
 	} while (node != root);
+	root->stuck = cycle && (root->processes > 1 || no_thread_left(process));
 }
 
 static void visit(struct graph *g, struct node *node)
@@ -105,6 +118,8 @@ static void add_lock(struct graph *g, const struct lock *l, struct node *node)
 
 		if (task && is_waiter(p)) {
 			task->threads = p->info->count;
+			task->tids = grow(task->tids, task->nr_edges, sizeof(*task->tids));
+			task->tids[task->nr_edges] = p->info->tid;
 			add_edge(task, node);
 		} else if (task) {
 			add_edge(node, task);
@@ -124,9 +139,12 @@ void mark_deadlocks(struct snapshot *s)
 	for (i = 0; i < s->nr_locks; i++) {
 		if (!locks[i].index)
 			visit(&g, &locks[i]);
-		for_each_party(p, &s->locks[i])
+		for_each_party(p, &s->locks[i]) {
 			p->deadlocked = counts(p) && locks[i].root->stuck &&
 					process(&g, p->info->pid)->root == locks[i].root;
+			p->waits_for_itself = p->deadlocked && is_waiter(p) &&
+					      locks[i].root->processes == 1;
+		}
 	}
 	for (i = 0; i < s->nr_locks; i++)
 		free(locks[i].edges);

@@ -4,12 +4,14 @@
 #include <stddef.h>
 
 #include "lockfile.h"
+#include "proc.h"
 #include "snapshot.h"
 #include "table.h"
 
 enum {
 	COL_LOCK, COL_TYPE, COL_STATE, COL_VALUE, COL_MODE, COL_DIED, COL_WAITERS, COL_OFFSET,
 	COL_FILE, COL_ROLE, COL_PID, COL_TID, COL_COMMAND, COL_HOLDS, COL_WAIT, COL_DEADLOCK,
+	COL_NOTE,
 };
 
 static const struct column columns[] = {
@@ -29,12 +31,13 @@ static const struct column columns[] = {
 	[COL_HOLDS] = { "HOLDS", SCOLS_JSON_NUMBER },
 	[COL_WAIT] = { "WAIT", SCOLS_JSON_NUMBER },
 	[COL_DEADLOCK] = { "DEADLOCK", SCOLS_JSON_BOOLEAN },
+	[COL_NOTE] = { "NOTE", SCOLS_JSON_STRING },
 	{}
 };
 
 #define COLUMNS_HELP								\
 	"                          (LOCK TYPE STATE VALUE MODE DIED WAITERS OFFSET FILE\n"	\
-	"                          ROLE PID TID COMMAND HOLDS WAIT DEADLOCK)\n"
+	"                          ROLE PID TID COMMAND HOLDS WAIT DEADLOCK NOTE)\n"
 
 struct row {
 	const struct lock *lock;
@@ -110,6 +113,17 @@ static const char *command(const struct gosync_info *task)
 	return task->pid ? task->name : "[hidden]";
 }
 
+static char *note(const struct party *p)
+{
+	const char *text = NULL;
+
+	if (p->waits_for_itself)
+		text = "self";
+	else if (!is_waiter(p) && p->info->pid)
+		text = why_halted(p->info->pid);
+	return text ? format("%s", text) : NULL;
+}
+
 static char *party_cell(const struct party *p, int column)
 {
 	switch (column) {
@@ -126,6 +140,8 @@ static char *party_cell(const struct party *p, int column)
 	case COL_WAIT:
 		return is_waiter(p) ? format("%llu.%03llu", p->info->waited_ns / NSEC_PER_SEC,
 					     p->info->waited_ns / NSEC_PER_MSEC % 1000) : NULL;
+	case COL_NOTE:
+		return note(p);
 	default:
 		return yes_or_no(p->deadlocked);
 	}
@@ -175,7 +191,7 @@ static int list(int argc, char **argv)
 	static const struct option options[] = {
 		{ "pid", required_argument, NULL, 'p' }, TABLE_OPTIONS, HELP_OPTION, {}
 	};
-	struct table t = { columns, "TYPE,MODE,ROLE,PID,COMMAND,WAIT,DEADLOCK,OFFSET,FILE", cell };
+	struct table t = { columns, "TYPE,MODE,ROLE,PID,COMMAND,WAIT,DEADLOCK,OFFSET,FILE,NOTE", cell };
 	struct snapshot s;
 	struct lock *l;
 	pid_t pid = 0;
@@ -187,6 +203,7 @@ static int list(int argc, char **argv)
 		table_option(&t, c);
 	}
 	no_more_arguments(argc, argv);
+	need_process(pid);
 
 	snapshot_take(&s, NULL, 0);
 	mark_deadlocks(&s);
@@ -202,8 +219,8 @@ static int list(int argc, char **argv)
 /* @type and @offset are the options' arguments, or NULL. */
 static void take_from_file(struct snapshot *s, const char *path, const char *type, const char *offset)
 {
-	uint64_t at = offset ? parse_number("the offset", offset, 0, INT64_MAX) : 0;
-	unsigned int what = type ? parse_type(type) : GOSYNC_TYPE_MUTEX;
+	uint64_t at = offset ? parse_size("the offset", offset) : 0;
+	unsigned int what = type ? parse_type(type) : GOSYNC_TYPE_RWMUTEX;
 	size_t size = sizeof(struct gosync_word);
 	int fd;
 
@@ -211,11 +228,12 @@ static void take_from_file(struct snapshot *s, const char *path, const char *typ
 		usage_error("the offset must be a multiple of %zu", size);
 	fd = open_regular(path, 0);
 	if (is_lockfile(fd, path)) {
-		what = type ? what : GOSYNC_TYPE_RWMUTEX;
 		at = offset ? at : offsetof(struct lockfile, lock);
-	} else if (!type && !offset) {
-		errx(EX_NOINPUT, "%s is not from 'gosyncctl lock': give the --type or --offset of its lock",
-		     path);
+		if (what != GOSYNC_TYPE_RWMUTEX || at != offsetof(struct lockfile, lock))
+			errx(EX_NOINPUT, "%s is from 'gosyncctl lock': it has one rwmutex at offset %zu",
+			     path, offsetof(struct lockfile, lock));
+	} else if (!type) {
+		errx(EX_NOINPUT, "%s is not from 'gosyncctl lock': give the --type of its lock", path);
 	}
 	if (what == GOSYNC_TYPE_RWMUTEX)
 		size = sizeof(struct gosync_rwmutex);
@@ -229,7 +247,7 @@ static int show(int argc, char **argv)
 		{ "type", required_argument, NULL, 't' }, { "offset", required_argument, NULL, 'O' },
 		TABLE_OPTIONS, HELP_OPTION, {}
 	};
-	struct table t = { columns, "TYPE,STATE,VALUE,MODE,DIED,ROLE,PID,COMMAND,WAIT", cell };
+	struct table t = { columns, "TYPE,STATE,VALUE,MODE,DIED,ROLE,PID,COMMAND,WAIT,NOTE", cell };
 	const char *type = NULL, *offset = NULL, *path;
 	struct snapshot s;
 	int c;
@@ -267,8 +285,8 @@ const struct command show_command = {
 	.name = "show",
 	.summary = "decode one lock in a file",
 	.help = "[OPTION]... FILE\n\n"
-		"  -t, --type TYPE         mutex (default), rwmutex, cond, waitgroup, once or sema\n"
-		"      --offset N          where it is in FILE (default 0)\n"
+		"  -t, --type TYPE         mutex, rwmutex, cond, waitgroup, once or sema\n"
+		"      --offset SIZE       where it is in FILE (default 0)\n"
 		TABLE_HELP(COLUMNS_HELP),
 	.run = show,
 };

@@ -71,7 +71,7 @@ static void parse(struct request *r, int argc, char **argv)
 		if (c == 's' || c == 'x' || c == 'e')
 			r->shared = c == 's';
 		else if (c == 'w')
-			r->timeout = parse_seconds("the timeout", optarg);
+			r->timeout = parse_duration("the timeout", optarg);
 		else if (c == 'E')
 			r->conflict_status = parse_number("the exit code", optarg, 0, 255);
 		else if (c == 'c')

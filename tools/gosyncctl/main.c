@@ -4,9 +4,11 @@
 
 #include "ctl.h"
 
+static const struct command help_command;
+
 static const struct command *const commands[] = {
 	&status_command, &list_command, &show_command, &lock_command, &top_command,
-	&profile_command, &bench_command,
+	&profile_command, &bench_command, &help_command,
 };
 
 static const struct command *command;
@@ -69,10 +71,44 @@ void no_more_arguments(int argc, char **argv)
 		usage_error("unexpected argument '%s'", argv[optind]);
 }
 
+static const struct command *find_command(const char *name)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	}
+	usage_error("there is no command '%s'", name);
+}
+
+static int run_help(int argc, char **argv)
+{
+	static const struct option options[] = { HELP_OPTION, {} };
+	const char *name;
+
+	next_option(argc, argv, "h", options);
+	name = argv[optind++];
+	no_more_arguments(argc, argv);
+	command = NULL;
+	if (name)
+		command = find_command(name);
+	/* A command that is another program has its own help. */
+	if (command && !command->help)
+		return command->run(2, (char *[]){ argv[0], "--help", NULL });
+	print_usage();
+}
+
+static const struct command help_command = {
+	.name = "help",
+	.summary = "list the commands, or describe one",
+	.help = "[COMMAND]\n\n",
+	.run = run_help,
+};
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = { { "version", no_argument, NULL, 'V' }, HELP_OPTION, {} };
-	size_t i;
 	int first;
 
 	/* Only the character set: numbers are read and written the same everywhere. */
@@ -84,12 +120,7 @@ int main(int argc, char **argv)
 	first = optind;
 	if (first >= argc)
 		usage_error("which command?");
-	for (i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(argv[first], commands[i]->name))
-			command = commands[i];
-	}
-	if (!command)
-		usage_error("there is no command '%s'", argv[first]);
+	command = find_command(argv[first]);
 
 	argv[first] = program_invocation_short_name;
 	optind = 0;

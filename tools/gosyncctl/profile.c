@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
+#include "proc.h"
 #include "profile.h"
 #include "snapshot.h"
 
@@ -21,7 +22,7 @@ struct recording {
 	int64_t duration_ns;
 	unsigned int rate;
 	pid_t pid;
-	bool mutex, internals;
+	bool mutex, internals, to_stdout;
 	uint64_t events;
 };
 
@@ -67,7 +68,7 @@ static void parse(struct recording *r, int argc, char **argv)
 		else if (c == 'p')
 			r->pid = parse_number("the PID", optarg, 1, INT_MAX);
 		else if (c == 'd')
-			r->duration_ns = parse_seconds("the duration", optarg);
+			r->duration_ns = parse_duration("the duration", optarg);
 		else if (c == 'r')
 			r->rate = parse_number("the rate", optarg, 1, 1000000);
 		r->internals |= c == 'i';
@@ -79,11 +80,15 @@ static void parse(struct recording *r, int argc, char **argv)
 	no_more_arguments(argc, argv);
 	if (!r->path)
 		usage_error("which file? Give it with -o");
-}
-
-static bool is_gone(pid_t pid)
-{
-	return pid && kill(pid, 0) && errno == ESRCH;
+	r->to_stdout = !strcmp(r->path, "-");
+	if (!r->to_stdout)
+		return;
+	r->path = "standard output";
+	if (isatty(STDOUT_FILENO))
+		usage_error("a profile is not text: redirect standard output, or name a file");
+	/* Its number would go to the next file that is opened. */
+	if (errno == EBADF)
+		errx(EX_IOERR, "standard output is closed");
 }
 
 /* There is a descriptor for each CPU, and for each library of each process. */
@@ -105,8 +110,7 @@ static int profile(int argc, char **argv)
 	int fd;
 
 	parse(&r, argc, argv);
-	if (is_gone(r.pid))
-		errx(EX_NOINPUT, "there is no process %d", r.pid);
+	need_process(r.pid);
 	need_gosync();
 	allow_many_files();
 	kallsyms_load();
@@ -114,7 +118,8 @@ static int profile(int argc, char **argv)
 	start = clock_ns(CLOCK_MONOTONIC);
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
-	fd = open(r.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	fd = r.to_stdout ? STDOUT_FILENO :
+			   open(r.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (fd < 0)
 		err(EX_CANTCREAT, "cannot create %s", r.path);
 	warnx("recording; Ctrl-C ends it");
@@ -137,9 +142,9 @@ const struct command profile_command = {
 	.name = "profile",
 	.summary = "record a mutex or block profile, for pprof",
 	.help = "mutex|block [OPTION]... -o FILE\n\n"
-		"  -o, --output FILE       where to write it\n"
+		"  -o, --output FILE       where to write it; - is standard output\n"
 		"  -p, --pid PID           only that process, and until it ends\n"
-		"  -d, --duration SECS     default: until Ctrl-C\n"
+		"  -d, --duration TIME     default: until Ctrl-C\n"
 		"  -r, --rate N            sample one event in N (default 1)\n"
 		"  -i, --internals         keep the frames inside gosync and below it\n",
 	.run = profile,

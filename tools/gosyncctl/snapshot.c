@@ -40,7 +40,7 @@ const char *lock_file(const struct gosync_info *lock)
 	return strcmp(lock->name, GOSYNC_DEVICE " (deleted)") ? lock->name : GOSYNC_DEVICE;
 }
 
-static int device(void)
+int inspect_device(void)
 {
 	static int fd = -1;
 
@@ -53,8 +53,11 @@ static int device(void)
 	return fd;
 }
 
-/* Returns the size of the answer. Room that it does not use is never touched, and costs nothing. */
-static size_t ask(struct snapshot *s, void *object, unsigned int type)
+/*
+ * Returns the size of the answer, or -1 with errno. Room that it does not use is
+ * never touched, and costs nothing.
+ */
+static ssize_t ask(struct snapshot *s, void *object, unsigned int type)
 {
 	struct gosync_inspect args = { .size = 1 << 20, .addr = (uintptr_t)object, .type = type };
 
@@ -62,11 +65,10 @@ static size_t ask(struct snapshot *s, void *object, unsigned int type)
 		args.size *= 2;
 		s->buffer = need_memory(malloc(args.size));
 		args.buffer = (uintptr_t)s->buffer;
-		if (!ioctl(device(), object ? GOSYNC_IOC_SHOW : GOSYNC_IOC_LIST, &args))
+		if (!ioctl(inspect_device(), object ? GOSYNC_IOC_SHOW : GOSYNC_IOC_LIST, &args))
 			return args.size;
 		if (errno != ENOSPC)
-			errx(EX_OSERR, "cannot inspect: %s",
-			     gosync_strerror(errno == ENOTTY ? EPROTO : errno));
+			return -1;
 		free(s->buffer);
 	}
 }
@@ -108,10 +110,13 @@ void snapshot_take(struct snapshot *s, void *object, unsigned int type)
 {
 	const struct gosync_info *info;
 	struct lock *l = NULL;
-	size_t at, size;
+	ssize_t at, size;
 
 	*s = (struct snapshot){};
 	size = ask(s, object, type);
+	if (size < 0)
+		errx(EX_OSERR, "cannot inspect: %s",
+		     gosync_strerror(errno == ENOTTY ? EPROTO : errno));
 	for (at = 0; at < size; at += info->size) {
 		info = (const void *)(s->buffer + at);
 		if (info->kind == GOSYNC_INFO_LOCK) {
@@ -137,6 +142,22 @@ void snapshot_free(struct snapshot *s)
 		free(l->parties);
 	free(s->locks);
 	free(s->buffer);
+}
+
+bool caller_holds(void *object, unsigned int type)
+{
+	const struct gosync_info *info;
+	struct snapshot s = {};
+	ssize_t at, size = ask(&s, object, type);
+	/* Of the errors, only these two say that the memory has gone. */
+	bool holds = size < 0 && errno != EFAULT && errno != EAGAIN;
+
+	for (at = 0; at < size; at += info->size) {
+		info = (const void *)(s.buffer + at);
+		holds |= info->kind == GOSYNC_INFO_HOLDER && info->pid == getpid();
+	}
+	free(s.buffer);
+	return holds;
 }
 
 /* Every lock involves PID 0. */

@@ -11,6 +11,7 @@
 struct party {
 	const struct gosync_info *info;
 	bool deadlocked;
+	bool waits_for_itself;	/* the deadlock is of its own process alone */
 };
 
 /* Its holders come first, and then its waiters in order of arrival. */
@@ -35,9 +36,13 @@ static inline bool is_waiter(const struct party *p)
 	return p->info->kind == GOSYNC_INFO_WAITER;
 }
 
+/* The descriptor for what follows. The first call opens it, or ends the program. */
+int inspect_device(void);
 /* Of one object of that type, or with NULL of all that have waiters. */
 void snapshot_take(struct snapshot *s, void *object, unsigned int type);
 void snapshot_free(struct snapshot *s);
+/* Whether this process holds @object, which may have been cut off the end of its file. */
+bool caller_holds(void *object, unsigned int type);
 bool lock_involves(const struct lock *l, pid_t pid);
 const char *lock_file(const struct gosync_info *lock);
 const char *type_name(unsigned int type);

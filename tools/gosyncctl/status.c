@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <glob.h>
 #include <gosync.h>
 #include <linux/gosync.h>
 #include <sys/utsname.h>
 
-#include "ctl.h"
+#include "table.h"
 
 #define SYS_MODULE	"/sys/module/gosync"
 
@@ -41,6 +42,31 @@ static bool needs_signatures(void)
 	       contains("/sys/kernel/security/lockdown", "[confidentiality]");
 }
 
+/* The first word of what a file of shell assignments gives to a variable, or else @otherwise. */
+static const char *setting(const char *path, const char *assignment, const char *otherwise)
+{
+	char *value = line_after(path, assignment);
+
+	return (value ? strtok(value, "\"' \t") : NULL) ?: otherwise;
+}
+
+/* The certificate of the key that DKMS signs with, by the rules of its prepare_signing(). */
+static const char *dkms_certificate(void)
+{
+	const char *path = "/var/lib/dkms/mok.pub";
+	glob_t files = {};
+	size_t i;
+
+	if (!strcmp(setting("/etc/os-release", "ID=", ""), "ubuntu") ||
+	    !strcmp(setting("/etc/os-release", "ID_LIKE=", ""), "ubuntu"))
+		path = "/var/lib/shim-signed/mok/MOK.der";
+	glob("/etc/dkms/framework{.conf,.conf.d/*.conf}", GLOB_BRACE, NULL, &files);
+	for (i = 0; i < files.gl_pathc; i++)
+		path = setting(files.gl_pathv[i], "mok_certificate=", path);
+	globfree(&files);
+	return path;
+}
+
 static const char *why_no_device(void)
 {
 	struct utsname uts;
@@ -53,7 +79,8 @@ static const char *why_no_device(void)
 		return format("the module is not built for this kernel, %s: %s", uts.release,
 			      "install the kernel's headers, run 'dkms autoinstall' and 'modprobe gosync'");
 	if (needs_signatures())
-		return "the module is not loaded, and Secure Boot refuses it unless its key is enrolled: run 'modprobe gosync'; if that is rejected, 'mokutil --import /var/lib/dkms/mok.pub' and reboot";
+		return format("the module is not loaded, and Secure Boot refuses it unless its key is enrolled: run 'modprobe gosync'; if that is rejected, 'mokutil --import %s' and reboot",
+			      dkms_certificate());
 	return "the module is not loaded: run 'modprobe gosync'";
 }
 
@@ -79,26 +106,63 @@ void need_gosync(void)
 		errx(EX_UNAVAILABLE, "%s", problem);
 }
 
+enum { COL_READY, COL_VERSION, COL_MODULE, COL_ABI, COL_DEVICE, COL_PROBLEM };
+
+static const struct column columns[] = {
+	[COL_READY] = { "READY", SCOLS_JSON_BOOLEAN },
+	[COL_VERSION] = { "VERSION", SCOLS_JSON_STRING },
+	[COL_MODULE] = { "MODULE", SCOLS_JSON_STRING },
+	[COL_ABI] = { "ABI", SCOLS_JSON_NUMBER },
+	[COL_DEVICE] = { "DEVICE", SCOLS_JSON_STRING },
+	[COL_PROBLEM] = { "PROBLEM", SCOLS_JSON_STRING },
+	{}
+};
+
+static char *cell(const void *problem, int column)
+{
+	switch (column) {
+	case COL_READY:
+		return format("%s", problem ? "no" : "yes");
+	case COL_VERSION:
+		return format("%s", GOSYNC_VERSION);
+	case COL_MODULE:
+		return line_with(SYS_MODULE "/version", "");
+	case COL_ABI:
+		return format("%d", GOSYNC_ABI_VERSION);
+	case COL_DEVICE:
+		return format("%s", GOSYNC_DEVICE);
+	default:
+		return problem ? format("%s", (const char *)problem) : NULL;
+	}
+}
+
 static int status(int argc, char **argv)
 {
-	static const struct option options[] = { HELP_OPTION, {} };
+	static const struct option options[] = { { "json", no_argument, NULL, 'J' }, HELP_OPTION, {} };
+	struct table t = { columns, "READY,VERSION,MODULE,ABI,DEVICE,PROBLEM", cell, "status" };
 	const char *problem;
+	int c;
 
-	next_option(argc, argv, "h", options);
+	while ((c = next_option(argc, argv, "Jh", options)) != -1)
+		table_option(&t, c);
 	no_more_arguments(argc, argv);
 	problem = diagnose();
-	if (problem) {
+	if (t.json) {
+		table_add(&t, problem);
+		table_print(&t);
+	} else if (problem) {
 		printf("gosync cannot be used: %s\n", problem);
-		return EX_UNAVAILABLE;
+	} else {
+		printf("gosync is ready: module %s, ABI %d, " GOSYNC_DEVICE "\n",
+		       line_with(SYS_MODULE "/version", "") ?: "loaded", GOSYNC_ABI_VERSION);
 	}
-	printf("gosync is ready: module %s, ABI %d, " GOSYNC_DEVICE "\n",
-	       line_with(SYS_MODULE "/version", "") ?: "loaded", GOSYNC_ABI_VERSION);
-	return 0;
+	return problem ? EX_UNAVAILABLE : 0;
 }
 
 const struct command status_command = {
 	.name = "status",
 	.summary = "say whether gosync can be used here, and if not, what to do",
-	.help = "\n\n",
+	.help = "[OPTION]...\n\n"
+		"  -J, --json              write JSON\n",
 	.run = status,
 };

@@ -40,7 +40,7 @@ static void start(struct table *t)
 	if (!t->nr_chosen)
 		choose(t, t->usual);
 	t->rows = need_memory(scols_new_table());
-	scols_table_set_name(t->rows, "locks");
+	scols_table_set_name(t->rows, t->name ?: "locks");
 	scols_table_enable_raw(t->rows, t->raw);
 	scols_table_enable_json(t->rows, t->json);
 	scols_table_enable_noheadings(t->rows, t->no_headings);

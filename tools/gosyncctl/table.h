@@ -32,11 +32,13 @@ struct column {
  * @columns: all that there are, up to one with no name
  * @usual: the names of those shown by default, with commas
  * @cell: the text of column @i of a row, to be freed, or NULL
+ * @name: of the array in JSON; "locks" if it is left NULL
  */
 struct table {
 	const struct column *columns;
 	const char *usual;
 	char *(*cell)(const void *row, int i);
+	const char *name;
 	/* private: */
 	bool json, raw, no_headings;
 	int chosen[TABLE_MAX_COLUMNS];

@@ -7,6 +7,7 @@
 #include <search.h>
 #include <sys/ioctl.h>
 
+#include "proc.h"
 #include "snapshot.h"
 #include "table.h"
 
@@ -168,12 +169,13 @@ static int top(int argc, char **argv)
 		if (c == 'p')
 			pid = parse_number("the PID", optarg, 1, INT_MAX);
 		else if (c == 'd')
-			delay = parse_seconds("the delay", optarg);
+			delay = parse_duration("the delay", optarg);
 		else if (c == 'c')
 			reports = parse_number("the count", optarg, 1, INT_MAX);
 		table_option(&t, c);
 	}
 	no_more_arguments(argc, argv);
+	need_process(pid);
 
 	for (i = 0; (!reports || i < reports) && !fflush(stdout); i++) {
 		struct interval in = {};
@@ -189,7 +191,7 @@ const struct command top_command = {
 	.summary = "watch the most contended locks",
 	.help = "[OPTION]...\n\n"
 		"  -p, --pid PID           only locks that PID holds or waits for\n"
-		"  -d, --delay SECS        between reports (default 1)\n"
+		"  -d, --delay TIME        between reports (default 1s)\n"
 		"  -c, --count N           stop after N reports, and do not clear the screen\n"
 		TABLE_HELP("                          (LOCK TYPE WAITERS BUSY% LONGEST HOLDER OFFSET FILE)\n"),
 	.run = top,

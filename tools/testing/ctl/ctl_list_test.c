@@ -5,8 +5,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "harness.h"
 #include "output.h"
@@ -127,7 +129,7 @@ CTL_TEST(every_type)
 
 CTL_TEST(show_without_waiters)
 {
-	const char *show = "show -rn -o state,pid,died --offset 8 " PATH;
+	const char *show = "show -rn -o state,pid,died -t mutex --offset 8 " PATH;
 	struct locks *l = self->l;
 	pid_t holder = HOLDER(l, gosync_mutex_lock(&l->m[1]));
 
@@ -184,6 +186,115 @@ CTL_TEST(waiting_for_oneself)
 			   alone, alone, getpid(), getpid()));
 }
 
+static void *lock_twice(void *m)
+{
+	return lock_it(m) ?: lock_it(m);
+}
+
+static pthread_t start_thread(void *(*fn)(void *), void *arg)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, fn, arg));
+	return thread;
+}
+
+static void *join_a_stuck_thread(void *m)
+{
+	pthread_join(start_thread(lock_twice, m), NULL);
+	return NULL;
+}
+
+/* A thread that has ended, or that joins the waiter for good, will not unlock. Any other may. */
+CTL_TEST(no_other_thread_can_unlock)
+{
+	struct timespec later = { .tv_sec = time(NULL) + 1000 };
+	struct gosync_mutex *m = self->l->m;
+
+	WAITER(m, pthread_timedjoin_np(start_thread(lock_twice, m), NULL, &later));
+	WAITER(m + 1, start_thread(lock_twice, m + 1); pause());
+	WAITER(m + 2, start_thread(lock_twice, m + 2); pthread_exit(NULL));
+	WAITER(m + 3, pthread_join(start_thread(join_a_stuck_thread, m + 3), NULL));
+	ASSERT_TRUE(EVENTUALLY(strstr(ctl("list -rn -o offset,deadlock"), "16 yes\n24 yes\n")));
+	EXPECT_TRUE(PRINTS("list -rn -o note,deadlock",
+			   " no\n no\n no\n no\n yes\nself yes\n yes\nself yes\n"));
+}
+
+CTL_TEST(a_thread_is_no_process)
+{
+	struct gosync_mutex *m = self->l->m;
+	pid_t pid = WAITER(m, join_a_stuck_thread(m));
+	int tid = atoi(ctl("list -rn -o tid"));
+
+	ASSERT_GT(tid, pid);
+	EXPECT_EQ(W_EXITCODE(66, 0), system(TEXT("gosyncctl list -p %d 2>" PATH "-error", tid)));
+	EXPECT_TRUE(file_has(PATH "-error", TEXT("a thread of process %d", pid)));
+}
+
+static bool holder_is(const char *note)
+{
+	return EVENTUALLY(!strcmp(ctl("list -rn -o note"), TEXT("%s\n\n", note)));
+}
+
+CTL_TEST(stopped_holder)
+{
+	pid_t holder = HOLDER(self->l, gosync_mutex_lock(self->l->m));
+
+	wait_for(self->l->m, "waiter", 0);
+	stop_child(holder);
+	EXPECT_TRUE(strstr(ctl("list"), " stopped\n"));
+	EXPECT_TRUE(strstr(ctl("show -t mutex " PATH), " stopped\n"));
+	kill(holder, SIGCONT);
+	EXPECT_TRUE(holder_is(""));
+}
+
+/* The holder is in a group below the one that is frozen. */
+static void freeze_and_thaw(struct locks *l, const char *group, const char *file,
+			    const char *freeze, const char *thaw)
+{
+	pid_t holder = HOLDER(l, gosync_mutex_lock(l->m));
+	const char *inner = TEXT("%s/inner", group);
+	bool frozen;
+
+	wait_for(l->m, "waiter", 0);
+	CHECK(!mkdir(group, 0755) && !mkdir(inner, 0755));
+	write_file(TEXT("%s/cgroup.procs", inner), "%d", holder);
+	write_file(TEXT("%s/%s", group, file), "%s", freeze);
+	frozen = holder_is("frozen");
+	write_file(TEXT("%s/%s", group, file), "%s", thaw);
+	CHECK(frozen && holder_is(""));
+	kill_and_reap(holder);
+	CHECK(EVENTUALLY(!rmdir(inner)) && !rmdir(group));
+}
+
+CTL_TEST(frozen_holder)
+{
+	freeze_and_thaw(self->l, "/sys/fs/cgroup/ctl", "cgroup.freeze", "1", "0");
+}
+
+CTL_TEST(frozen_holder_in_cgroup_v1)
+{
+	char dir[] = "/tmp/freezer-XXXXXX";
+
+	ASSERT_TRUE(mkdtemp(dir));
+	if (mount("freezer", dir, "cgroup", 0, "freezer"))
+		SKIP(return, "this kernel has no freezer of cgroup v1");
+	freeze_and_thaw(self->l, TEXT("%s/ctl", dir), "freezer.state", "FROZEN", "THAWED");
+	EXPECT_EQ(0, umount(dir) ?: rmdir(dir));
+}
+
+CTL_TEST(durations_have_their_length)
+{
+	static const char *const texts[] = { "300ms", "0.005m", "0.1s200000us" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		int64_t start = now_ns();
+
+		ctl(TEXT("top -c 1 -d %s", texts[i]));
+		EXPECT_TRUE(now_ns() - start >= 300 * MS && now_ns() - start < PATIENCE);
+	}
+}
+
 CTL_TEST(names_stay_text)
 {
 	const char *path = "/tmp/a \"b\"\n\033[2J";
@@ -192,7 +303,7 @@ CTL_TEST(names_stay_text)
 	ASSERT_EQ(0, prctl(PR_SET_NAME, "\303\251\377"));
 	ASSERT_EQ(0, gosync_mutex_lock(l->m));
 	wait_for(l->m, "x\"\\\t", 0);
-	EXPECT_TRUE(strstr(ctl("list"), "/tmp/a \"b\"\\x0a\\x1b[2J\n"));
+	EXPECT_TRUE(strstr(ctl("list -o file"), "/tmp/a \"b\"\\x0a\\x1b[2J\n"));
 	path = ctl("list -J");
 	EXPECT_TRUE(strstr(path, "\"file\": \"/tmp/a \\\"b\\\"\\n\\u001b[2J\""));
 	EXPECT_TRUE(strstr(path, "\"command\": \"x\\\"\\\\\\t\""));
