@@ -6,10 +6,15 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "lockfile.h"
+
+/* Above the numbers that a shell script redirects, and so above the standard streams. */
+#define LOWEST_FD	10
 
 static const struct lockfile_header header = { .magic = "GOSYNCLK", .version = 1 };
 
@@ -35,23 +40,34 @@ int open_regular(const char *path, int flags)
 	return fd;
 }
 
-bool is_lockfile(int fd, const char *path)
+/*
+ * The size of a lock file, 0 for an empty file, or -1 for any other. One read
+ * gives the header and the size, so that a truncation cannot come between them.
+ */
+static ssize_t lockfile_size(int fd, const char *path)
 {
-	struct lockfile_header found = {};
-	off_t size;
+	struct {
+		struct lockfile_header header;
+		char rest[sizeof(struct lockfile)];
+	} found = {};
+	ssize_t size = pread(fd, &found, sizeof(found), 0);
 
-	if (pread(fd, &found, sizeof(found), 0) < 0)
+	if (size < 0)
 		err(EX_IOERR, "cannot read %s", path);
-	if (memcmp(found.magic, header.magic, sizeof(header.magic)))
-		return false;
-	size = stat_of(fd, path).st_size;
-	if (size >= (off_t)sizeof(header) && found.version != header.version)
+	if (memcmp(found.header.magic, header.magic, sizeof(header.magic)))
+		return size ? -1 : 0;
+	if (size >= (ssize_t)sizeof(header) && found.header.version != header.version)
 		errx(EX_NOINPUT, "%s is a lock file of version %u, and this gosyncctl knows only %u",
-		     path, found.version, header.version);
-	if (memcmp(&found, &header, sizeof(header)) ||
+		     path, found.header.version, header.version);
+	if (memcmp(&found.header, &header, sizeof(header)) ||
 	    (size != sizeof(header) && size != sizeof(struct lockfile)))
 		errx(EX_NOINPUT, "%s is a damaged lock file: remove it once nobody uses it", path);
-	return true;
+	return size;
+}
+
+bool is_lockfile(int fd, const char *path)
+{
+	return lockfile_size(fd, path) > 0;
 }
 
 void *map_object(int fd, const char *path, uint64_t offset, size_t size)
@@ -69,19 +85,77 @@ void *map_object(int fd, const char *path, uint64_t offset, size_t size)
 	return map + skip;
 }
 
-struct gosync_rwmutex *open_lockfile(const char *path)
+static void write_header(const struct open_lockfile *f)
+{
+	if (pwrite(f->fd, &header, sizeof(header), 0) != sizeof(header))
+		err(EX_CANTCREAT, "cannot write %s", f->path);
+}
+
+void prepare_lockfile(const struct open_lockfile *f)
+{
+	ssize_t size = lockfile_size(f->fd, f->path);
+
+	if (size < 0)
+		errx(EX_NOINPUT, "%s holds something else: name a lock file, or a new or empty file",
+		     f->path);
+	if (size == sizeof(struct lockfile))
+		return;
+	if (!size)
+		write_header(f);
+	if (ftruncate(f->fd, sizeof(struct lockfile)))
+		err(EX_CANTCREAT, "cannot extend %s", f->path);
+	/* Had the file been emptied just before that, it would be all zeros for good. */
+	write_header(f);
+}
+
+void open_lockfile(struct open_lockfile *f, const char *path)
 {
 	int fd = open_regular(path, O_CREAT);
 	struct lockfile *file;
 
-	if (!stat_of(fd, path).st_size && pwrite(fd, &header, sizeof(header), 0) != sizeof(header))
-		err(EX_CANTCREAT, "cannot write %s", path);
-	if (!is_lockfile(fd, path))
-		errx(EX_NOINPUT, "%s holds something else: name a lock file, or a new or empty file",
-		     path);
-	if (stat_of(fd, path).st_size == sizeof(header) && ftruncate(fd, sizeof(*file)))
-		err(EX_CANTCREAT, "cannot extend %s", path);
-	file = map_object(fd, path, 0, sizeof(*file));
+	f->path = path;
+	f->fd = fcntl(fd, F_DUPFD_CLOEXEC, LOWEST_FD);
+	if (f->fd < 0)
+		err(EX_OSERR, "cannot get a descriptor from %d up for %s", LOWEST_FD, path);
 	close(fd);
-	return &file->lock;
+	prepare_lockfile(f);
+	file = mmap(NULL, sizeof(*file), PROT_READ | PROT_WRITE, MAP_SHARED, f->fd, 0);
+	if (file == MAP_FAILED)
+		err(EX_OSERR, "cannot map %s", path);
+	f->rw = &file->lock;
+}
+
+static sigjmp_buf truncated;
+
+/* The same signal from another process keeps its usual meaning. */
+static void leave_the_call(int number, siginfo_t *info, void *context)
+{
+	if (info->si_code > 0 || info->si_pid == getpid())
+		siglongjmp(truncated, 1);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/*
+ * Touching a lock beyond the end of the file raises SIGBUS, and the library aborts
+ * at the unlock of one that has come back zeroed.
+ */
+int with_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex *rw, void *arg),
+		  void *arg)
+{
+	struct sigaction bus, abrt, leave = { .sa_sigaction = leave_the_call, .sa_flags = SA_SIGINFO };
+	int error;
+
+	sigaction(SIGBUS, NULL, &bus);
+	sigaction(SIGABRT, NULL, &abrt);
+	if (sigsetjmp(truncated, true)) {
+		error = EFAULT;
+	} else {
+		sigaction(SIGBUS, &leave, NULL);
+		sigaction(SIGABRT, &leave, NULL);
+		error = fn(f->rw, arg);
+	}
+	sigaction(SIGBUS, &bus, NULL);
+	sigaction(SIGABRT, &abrt, NULL);
+	return error;
 }

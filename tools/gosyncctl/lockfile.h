@@ -23,7 +23,25 @@ int open_regular(const char *path, int flags);
 /* Whether it is a lock file. One that is damaged, or of another version, ends the program. */
 bool is_lockfile(int fd, const char *path);
 void *map_object(int fd, const char *path, uint64_t offset, size_t size);
-/* The lock in @path, which is made a lock file if it is missing or empty. */
-struct gosync_rwmutex *open_lockfile(const char *path);
+
+/**
+ * struct open_lockfile - a lock file in use
+ * @path: for messages
+ * @fd: for flock(); it is closed on exec
+ * @rw: the lock. Anyone may truncate the file, so touch it only through with_lockfile().
+ */
+struct open_lockfile {
+	const char *path;
+	int fd;
+	struct gosync_rwmutex *rw;
+};
+
+/* Open @path, which is made a lock file if it is missing or empty. */
+void open_lockfile(struct open_lockfile *f, const char *path);
+/* Make it one again, if it has been emptied since. */
+void prepare_lockfile(const struct open_lockfile *f);
+/* Returns what @fn does, or EFAULT if it touched the lock while the file was truncated. */
+int with_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex *rw, void *arg),
+		  void *arg);
 
 #endif
