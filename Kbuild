@@ -8,10 +8,10 @@ ccflags-y := -DGOSYNC_VERSION='"$(file < $(src)/VERSION)"'
 gosync-have = $(shell grep -Ev '^[[:space:]]*/?[*]' $(srctree)/include/linux/$(2) | \
 		      grep -w $(1) >/dev/null && echo -DHAVE_$(1))
 subdir-ccflags-y += $(call gosync-have,file_user_path,fs.h)
-subdir-ccflags-y += $(call gosync-have,hrtimer_setup_on_stack,hrtimer.h)
-subdir-ccflags-y += $(call gosync-have,timer_delete_sync,timer.h)
-subdir-ccflags-y += $(call gosync-have,timer_destroy_on_stack,timer.h)
+subdir-ccflags-y += $(call gosync-have,get_user_page_vma_remote,mm.h)
+subdir-ccflags-y += $(call gosync-have,hrtimer_setup,hrtimer.h)
 subdir-ccflags-y += $(call gosync-have,vfs_mmap,fs.h)
+subdir-ccflags-y += $(call gosync-have,vm_flags_clear,mm.h)
 subdir-ccflags-y += $(call gosync-have,vma_flags_t,shmem_fs.h)
 
 obj-m := gosync.o

@@ -20,20 +20,23 @@
 #error "gosync needs a 64-bit kernel"
 #endif
 
-#ifndef HAVE_timer_delete_sync
-#define timer_delete_sync	del_timer_sync
-#endif
-
-#ifndef HAVE_timer_destroy_on_stack
-#define timer_destroy_on_stack	destroy_timer_on_stack
-#endif
-
-#ifndef HAVE_hrtimer_setup_on_stack
-#define hrtimer_setup_on_stack(timer, fn, clock, mode)		\
-	do {							\
-		hrtimer_init_on_stack(timer, clock, mode);	\
-		(timer)->function = fn;				\
+#ifndef HAVE_hrtimer_setup
+#define hrtimer_setup(timer, fn, clock, mode)		\
+	do {						\
+		hrtimer_init(timer, clock, mode);	\
+		(timer)->function = fn;			\
 	} while (0)
+#endif
+
+#ifndef HAVE_vm_flags_clear
+#define vm_flags_clear(vma, flags)	((vma)->vm_flags &= ~(flags))
+#endif
+
+/* This helper came when get_user_pages_remote() lost its argument for VMAs. */
+#ifndef HAVE_get_user_page_vma_remote
+#include <linux/mm.h>
+#define get_user_pages_remote(mm, start, nr, flags, pages, locked) \
+	get_user_pages_remote(mm, start, nr, flags, pages, NULL, locked)
 #endif
 
 #ifndef HAVE_vfs_mmap

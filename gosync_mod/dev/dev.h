@@ -2,7 +2,15 @@
 #ifndef GOSYNC_DEV_DEV_H
 #define GOSYNC_DEV_DEV_H
 
-#include <linux/compiler_types.h>
+#include <linux/ioctl.h>
+#include <linux/nospec.h>
+
+/* The entry for @ioctl in a table that is indexed by the ioctls' numbers, or NULL. */
+#define GOSYNC_FIND_COMMAND(table, ioctl) ({						\
+	size_t nr_ = array_index_nospec(_IOC_NR(ioctl), ARRAY_SIZE(table));		\
+											\
+	(table)[nr_].class && (table)[nr_].cmd == (ioctl) ? &(table)[nr_] : NULL;	\
+})
 
 long gosync_ioctl_wait(unsigned int cmd, void __user *arg);
 long gosync_ioctl_op(unsigned int cmd, const void __user *arg);

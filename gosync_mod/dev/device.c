@@ -10,9 +10,11 @@
 #include <linux/shmem_fs.h>
 #include <linux/uaccess.h>
 
-#include "core/policy.h"
 #include "dev.h"
+#include "shared/epoch.h"
 #include "shared/member.h"
+#include "wait/lapse.h"
+#include "wait/sleep.h"
 
 /* Here and not in mmap: a security module may take locks that rank above mmap_lock. */
 static int gosync_open(struct inode *inode, struct file *file)
@@ -21,7 +23,7 @@ static int gosync_open(struct inode *inode, struct file *file)
 	return PTR_ERR_OR_ZERO(file->private_data) ?: nonseekable_open(inode, file);
 }
 
-static int gosync_release(struct inode *inode, struct file *file)
+static int gosync_close(struct inode *inode, struct file *file)
 {
 	fput(file->private_data);
 	return 0;
@@ -33,6 +35,8 @@ static int gosync_mmap(struct file *file, struct vm_area_struct *vma)
 	const unsigned long limit = GOSYNC_MMAP_SIZE >> PAGE_SHIFT;
 	struct file *memory = file->private_data;
 
+	if (vma->vm_pgoff == GOSYNC_MMAP_EPOCH >> PAGE_SHIFT)
+		return gosync_epoch_mmap(vma);
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff > limit ||
 	    vma_pages(vma) > limit - vma->vm_pgoff)
 		return -EINVAL;
@@ -70,10 +74,8 @@ static long enrol(struct gosync_enrol __user *uargs)
 	if (IS_ERR(m))
 		return PTR_ERR(m);
 
-	if (mutex_lock_killable(&m->lock)) {
-		gosync_member_put(m);
+	if (mutex_lock_killable(&m->lock))
 		return -EINTR;
-	}
 	if (!m->closed)
 		WRITE_ONCE(m->closed, closed);
 	args.closed = (unsigned long)m->closed;
@@ -81,7 +83,6 @@ static long enrol(struct gosync_enrol __user *uargs)
 	args.id = m->id;
 	args.pause_ns = gosync_pause_ns;
 	args.cpus = num_online_cpus();
-	gosync_member_put(m);
 	return copy_to_user(uargs, &args, sizeof(args)) ? -EFAULT : 0;
 }
 
@@ -94,6 +95,9 @@ static long gosync_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return put_user(GOSYNC_ABI_VERSION, (u32 __user *)uarg);
 	case GOSYNC_IOC_ENROL:
 		return enrol(uarg);
+	case GOSYNC_IOC_ALIVE:
+		gosync_epoch_expire_soon();
+		return arg == (u32)arg && gosync_member_alive(arg);
 	case GOSYNC_IOC_LIST:
 	case GOSYNC_IOC_SHOW:
 		return gosync_ioctl_inspect(cmd, uarg);
@@ -106,7 +110,7 @@ static long gosync_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 static const struct file_operations gosync_fops = {
 	.owner = THIS_MODULE,
 	.open = gosync_open,
-	.release = gosync_release,
+	.release = gosync_close,
 	.flush = gosync_flush,
 	.mmap = gosync_mmap,
 	.unlocked_ioctl = gosync_ioctl,
@@ -125,13 +129,20 @@ static int __init gosync_module_init(void)
 	int err;
 
 	gosync_semtable_init();
-	gosync_policy_init();
-	err = gosync_members_init();
+	gosync_lapse_init();
+	gosync_sleep_init();
+	err = gosync_epoch_init();
 	if (err)
 		return err;
-	err = misc_register(&gosync_device);
+	err = gosync_members_init();
 	if (err)
-		gosync_members_exit();
+		goto free_epoch;
+	err = misc_register(&gosync_device);
+	if (!err)
+		return 0;
+	gosync_members_exit();
+free_epoch:
+	gosync_epoch_exit();
 	return err;
 }
 module_init(gosync_module_init);
@@ -142,6 +153,8 @@ static void __exit gosync_module_exit(void)
 
 	misc_deregister(&gosync_device);
 	gosync_members_exit();
+	gosync_epoch_exit();
+	gosync_lapse_exit();
 	for (i = 0; i < GOSYNC_BUCKETS; i++)
 		WARN_ON_ONCE(gosync_semtable[i].treap.root);
 }

@@ -4,9 +4,10 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
-#include "core/primitives.h"
 #include "dev.h"
 #include "shared/handle.h"
+#include "shared/record.h"
+#include "sync/primitives.h"
 
 struct op_command {
 	unsigned int cmd;
@@ -23,7 +24,7 @@ struct op_command {
 
 DEFINE_OP(check)
 {
-	int err = gosync_enter(&h->ref, false);
+	int err = gosync_enter(&h->ref);
 
 	if (!err)
 		gosync_exit(&h->ref);
@@ -32,7 +33,7 @@ DEFINE_OP(check)
 
 DEFINE_OP(unlock)
 {
-	return class->release(&h->ref);
+	return gosync_release(class, &h->ref);
 }
 
 DEFINE_OP(consistent)
@@ -72,19 +73,22 @@ DEFINE_OP(done)
 	return gosync_ref_done(&h->ref, op->flags);
 }
 
-/* Parent and child both ask, since either may be the first to run, or to die. */
+/*
+ * At a birth parent and child both ask, since either may be the first to run, or to
+ * die. The child has no way to report a failure, so that claim ignores the cap.
+ */
 DEFINE_OP(claim)
 {
 	struct gosync_member *m = h->member;
 	int err = 0;
 
 	if (!op->flags)
-		return gosync_ref_claim(&h->ref);
+		return gosync_record_make(h, true) ?: gosync_ref_claim(&h->ref);
 
 	if (mutex_lock_killable(&m->lock))
 		return -EINTR;
 	if (!m->counted)
-		err = gosync_ref_claim(&h->ref);
+		err = gosync_record_make(h, false) ?: gosync_ref_claim(&h->ref);
 	m->counted = !err;
 	mutex_unlock(&m->lock);
 	return err;
@@ -100,56 +104,77 @@ DEFINE_OP(once_done)
 	return gosync_ref_once_done(&h->ref);
 }
 
+/* The handle is the child's. */
+DEFINE_OP(give)
+{
+	struct gosync_member *parent = gosync_member_self();
+
+	if (IS_ERR(parent))
+		return PTR_ERR(parent);
+	/* The child has its own copy of a private lock, and the parent keeps the original. */
+	if (h->ref.private)
+		return 0;
+	if (class == &gosync_mutex_class)
+		return gosync_ref_mutex_take_over(&h->ref, parent->id);
+	return gosync_ref_rwmutex_take_over(&h->ref, parent->id);
+}
+
+#define COMMAND(name, class, ...) \
+	[_IOC_NR(GOSYNC_IOC_##name)] = { GOSYNC_IOC_##name, &gosync_##class##_class, __VA_ARGS__ }
+
 static const struct op_command commands[] = {
-	{ GOSYNC_IOC_MUTEX_UNLOCK, &gosync_mutex_class, unlock },
-	{ GOSYNC_IOC_COND_SIGNAL, &gosync_cond_class, signal },
-	{ GOSYNC_IOC_COND_BROADCAST, &gosync_cond_class, broadcast },
-	{ GOSYNC_IOC_SEMA_RELEASE, &gosync_sema_class, release, GOSYNC_OP_HANDOFF, 0, S32_MAX },
-	{ GOSYNC_IOC_RWMUTEX_UNLOCK, &gosync_writer_class, unlock },
-	{ GOSYNC_IOC_RWMUTEX_RUNLOCK, &gosync_reader_class, runlock, 0, 0, GOSYNC_RWMUTEX_SLOTS - 1 },
-	{ GOSYNC_IOC_WAITGROUP_ADD, &gosync_waitgroup_class, add, 0, S32_MIN, S32_MAX },
-	{ GOSYNC_IOC_WAITGROUP_DONE, &gosync_waitgroup_class, done, GOSYNC_OP_ABANDON },
-	{ GOSYNC_IOC_WAITGROUP_CLAIM, &gosync_waitgroup_class, claim, GOSYNC_OP_BIRTH, 0, S32_MAX },
-	{ GOSYNC_IOC_ONCE_DONE, &gosync_once_class, once_done },
-	{ GOSYNC_IOC_ONCE_FAIL, &gosync_once_class, unlock },
-	{ GOSYNC_IOC_MUTEX_CONSISTENT, &gosync_mutex_class, consistent },
-	{ GOSYNC_IOC_RWMUTEX_CONSISTENT, &gosync_writer_class, consistent },
-	{ GOSYNC_IOC_WAITGROUP_CONSISTENT, &gosync_waitgroup_class, waitgroup_consistent },
-	{ GOSYNC_IOC_CHECK, &gosync_mutex_class, check },
+	COMMAND(CHECK, mutex, check),
+	COMMAND(MUTEX_UNLOCK, mutex, unlock),
+	COMMAND(MUTEX_CONSISTENT, mutex, consistent),
+	COMMAND(MUTEX_GIVE, mutex, give, 0, 1, S32_MAX),
+	COMMAND(SEMA_RELEASE, sema, release, GOSYNC_OP_HANDOFF, 0, S32_MAX),
+	COMMAND(RWMUTEX_UNLOCK, writer, unlock),
+	COMMAND(RWMUTEX_RUNLOCK, reader, runlock, 0, 0, GOSYNC_RWMUTEX_SLOTS - 1),
+	COMMAND(RWMUTEX_CONSISTENT, writer, consistent),
+	COMMAND(RWMUTEX_GIVE, writer, give, 0, 1, S32_MAX),
+	COMMAND(COND_SIGNAL, cond, signal),
+	COMMAND(COND_BROADCAST, cond, broadcast),
+	COMMAND(WAITGROUP_ADD, waitgroup, add, 0, S32_MIN, S32_MAX),
+	COMMAND(WAITGROUP_DONE, waitgroup, done, GOSYNC_OP_ABANDON),
+	COMMAND(WAITGROUP_CLAIM, waitgroup, claim, GOSYNC_OP_BIRTH, 0, S32_MAX),
+	COMMAND(WAITGROUP_CONSISTENT, waitgroup, waitgroup_consistent),
+	COMMAND(ONCE_DONE, once, once_done),
+	COMMAND(ONCE_FAIL, once, unlock),
 };
 
-static struct gosync_member *on_behalf_of(unsigned int cmd, const struct gosync_op *op)
+static int run_for(struct gosync_member *member, const struct op_command *c,
+		   const struct gosync_op *op)
 {
-	if (cmd != GOSYNC_IOC_WAITGROUP_CLAIM || !op->value)
-		return gosync_member_self();
-	return op->flags ? gosync_member_child(op->value) : ERR_PTR(-EINVAL);
+	struct gosync_handle h;
+	int err = PTR_ERR_OR_ZERO(member) ?: gosync_handle_open(&h, member, op->addr, c->class->size);
+
+	if (err)
+		return err;
+	err = c->run(c->class, &h, op);
+	gosync_handle_close(&h);
+	return err;
 }
 
 long gosync_ioctl_op(unsigned int cmd, const void __user *arg)
 {
-	const struct op_command *c = commands;
-	struct gosync_member *member;
-	struct gosync_handle h;
+	const struct op_command *c = GOSYNC_FIND_COMMAND(commands, cmd);
+	struct gosync_member *child;
 	struct gosync_op op;
 	int err;
 
-	while (c->cmd != cmd) {
-		if (++c == commands + ARRAY_SIZE(commands))
-			return -ENOTTY;
-	}
+	if (!c)
+		return -ENOTTY;
 	if (copy_from_user(&op, arg, sizeof(op)))
 		return -EFAULT;
-	if (op.flags & ~c->flags || op.value < c->min || op.value > c->max)
+	if (op.flags & ~c->flags || op.value < c->min || op.value > c->max ||
+	    (c->run == claim && op.value && !op.flags))
 		return -EINVAL;
+	if (!op.value || (c->run != claim && c->run != give))
+		return run_for(gosync_member_self(), c, &op);
 
-	member = on_behalf_of(cmd, &op);
-	if (IS_ERR(member))
-		return PTR_ERR(member);
-	err = gosync_handle_open(&h, member, op.addr, c->class->size);
-	if (!err) {
-		err = c->run(c->class, &h, &op);
-		gosync_handle_close(&h);
-	}
-	gosync_member_put(member);
+	child = gosync_member_child(op.value);
+	err = run_for(child, c, &op);
+	if (!IS_ERR(child))
+		gosync_member_put(child);
 	return err;
 }

@@ -4,27 +4,30 @@
 #include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 
-#include "core/owner.h"
-#include "core/primitives.h"
 #include "dev.h"
 #include "shared/handle.h"
+#include "shared/placeholder.h"
+#include "sync/primitives.h"
 
 #define LIMITS		(GOSYNC_WAIT_TRY | GOSYNC_WAIT_DEADLINE)
 #define SIDES		(GOSYNC_WAIT_READER | GOSYNC_WAIT_WRITER)
 #define MAX_WAITED	(KTIME_MAX / 4)
+
+#define COMMAND(name, class, flags) \
+	[_IOC_NR(GOSYNC_IOC_##name)] = { GOSYNC_IOC_##name, flags, &gosync_##class##_class }
 
 static const struct wait_command {
 	unsigned int cmd;
 	u32 flags;
 	const struct gosync_class *class;
 } commands[] = {
-	{ GOSYNC_IOC_MUTEX_LOCK, LIMITS | GOSYNC_WAIT_HOT, &gosync_mutex_class },
-	{ GOSYNC_IOC_SEMA_ACQUIRE, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO, &gosync_sema_class },
-	{ GOSYNC_IOC_RWMUTEX_LOCK, LIMITS | GOSYNC_WAIT_HOT, &gosync_writer_class },
-	{ GOSYNC_IOC_RWMUTEX_RLOCK, LIMITS | GOSYNC_WAIT_HOT, &gosync_reader_class },
-	{ GOSYNC_IOC_COND_WAIT, GOSYNC_WAIT_DEADLINE | SIDES, &gosync_cond_class },
-	{ GOSYNC_IOC_WAITGROUP_WAIT, LIMITS, &gosync_waitgroup_class },
-	{ GOSYNC_IOC_ONCE_BEGIN, LIMITS, &gosync_once_class },
+	COMMAND(MUTEX_LOCK, mutex, LIMITS | GOSYNC_WAIT_HOT),
+	COMMAND(SEMA_ACQUIRE, sema, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO),
+	COMMAND(RWMUTEX_LOCK, writer, LIMITS | GOSYNC_WAIT_HOT),
+	COMMAND(RWMUTEX_RLOCK, reader, LIMITS | GOSYNC_WAIT_HOT),
+	COMMAND(COND_WAIT, cond, GOSYNC_WAIT_DEADLINE | SIDES),
+	COMMAND(WAITGROUP_WAIT, waitgroup, LIMITS),
+	COMMAND(ONCE_BEGIN, once, LIMITS),
 };
 
 static bool is_valid(const struct wait_command *c, const struct gosync_wait *args)
@@ -53,89 +56,95 @@ static ktime_t deadline_of(const struct gosync_wait *args)
 	return max_t(ktime_t, deadline, 0);
 }
 
-/* A loop of tries should not freeze the word under its holder. */
-static bool plainly_held(const struct gosync_class *class, const struct gosync_ref *ref)
-{
-	u32 owner;
-
-	if (!ref->word || !class->spins || class->want == GOSYNC_WANT_TOKEN)
-		return false;
-	owner = gosync_owner(__gosync_peek(ref->word));
-	return owner && gosync_alive(ref, owner);
-}
-
 static int cond_wait(struct gosync_handle *cond, const struct gosync_wait *args,
 		     struct gosync_terms *terms)
 {
-	const struct gosync_class *class = &gosync_mutex_class;
 	struct gosync_handle lock;
-	int ret;
+	struct gosync_cond_call call = {
+		.cond = &cond->ref,
+		.lock = &lock.ref,
+		.lock_class = args->flags & GOSYNC_WAIT_READER ? &gosync_reader_class :
+			      args->flags & GOSYNC_WAIT_WRITER ? &gosync_writer_class :
+								 &gosync_mutex_class,
+		.terms = terms,
+		.relock_deadline = GOSYNC_FOREVER,
+	};
+	int err = gosync_handle_open(&lock, cond->member, args->lock, call.lock_class->size);
 
-	if (args->flags & SIDES)
-		class = args->flags & GOSYNC_WAIT_READER ? &gosync_reader_class : &gosync_writer_class;
-	ret = gosync_handle_open(&lock, cond->member, args->lock, class->size);
-	if (ret)
-		return ret;
-	ret = gosync_ref_cond_wait(&cond->ref, class, &lock.ref, terms);
+	if (err)
+		return err;
+	err = gosync_ref_cond_wait(&call);
 	gosync_handle_close(&lock);
-	return ret;
+	if (call.locked == -EALREADY)
+		return err;
+	return (err == -ETIMEDOUT ? GOSYNC_COND_TIMEDOUT : 0) |
+	       (call.locked == -EOWNERDEAD ? GOSYNC_COND_OWNERDEAD :
+		call.locked ? GOSYNC_COND_UNLOCKED : 0);
 }
 
 static int run(const struct gosync_class *class, struct gosync_member *member,
 	       const struct gosync_wait *args, struct gosync_terms *terms)
 {
+	struct gosync_waiter *placeholder = NULL;
 	struct gosync_handle h;
-	int ret = gosync_handle_open(&h, member, args->addr, class->size);
+	int ret;
 
-	if (ret)
-		return ret;
-	if (class == &gosync_cond_class)
-		ret = cond_wait(&h, args, terms);
-	else if (terms->deadline == GOSYNC_TRY && plainly_held(class, &h.ref))
-		ret = -EBUSY;
-	else
-		ret = gosync_wait(class, &h.ref, terms);
-	gosync_handle_close(&h);
+	if (terms->repeats && terms->waited)
+		placeholder = gosync_placeholder_find(member, class, args->addr);
+	ret = gosync_handle_open(&h, member, args->addr, class->size);
+	if (!ret && placeholder && !gosync_same_place(&h.ref.place, &placeholder->entry.node.key.place)) {
+		gosync_handle_close(&h);
+		ret = -EAGAIN;
+	}
+
+	if (!ret) {
+		h.ref.placeholder = placeholder;
+		ret = class == &gosync_cond_class ? cond_wait(&h, args, terms) :
+						    gosync_wait(class, &h.ref, terms);
+		placeholder = h.ref.placeholder;
+		gosync_handle_close(&h);
+	} else if (placeholder) {
+		/* The wait may have ended during the signal handler, and the object be gone. */
+		ret = gosync_withdraw(placeholder, ret);
+	}
+	if (placeholder && ret != -EINTR)
+		gosync_placeholder_free(member);
 	return ret;
 }
 
 long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 {
-	const struct wait_command *c = commands;
+	const struct wait_command *c = GOSYNC_FIND_COMMAND(commands, cmd);
 	struct gosync_wait __user *uargs = arg;
 	struct gosync_member *member;
 	struct gosync_terms terms;
 	struct gosync_wait args;
 	int ret;
 
-	while (c->cmd != cmd) {
-		if (++c == commands + ARRAY_SIZE(commands))
-			return -ENOTTY;
-	}
+	if (!c)
+		return -ENOTTY;
 	if (copy_from_user(&args, uargs, sizeof(args)))
 		return -EFAULT;
 	if (!is_valid(c, &args))
 		return -EINVAL;
-
-	/* Not freezable: a task that is frozen, like one that is stopped, leaves the queue. */
-	terms = (struct gosync_terms){
-		.state = TASK_INTERRUPTIBLE,
-		.deadline = deadline_of(&args),
-		.waited = min_t(u64, args.waited_ns, MAX_WAITED),
-		.round = c->class == &gosync_waitgroup_class ? args.round : 0,
-		.hot = args.flags & GOSYNC_WAIT_HOT,
-		.lifo = args.flags & GOSYNC_WAIT_LIFO,
-	};
 	member = gosync_member_self();
 	if (IS_ERR(member))
 		return PTR_ERR(member);
+
+	/* Not freezable: a task that is frozen, like one that is stopped, leaves the queue. */
+	terms = GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline_of(&args));
+	terms.waited = min_t(u64, args.waited_ns, MAX_WAITED);
+	terms.arg = c->class == &gosync_waitgroup_class ? args.round : 0;
+	terms.hot = args.flags & GOSYNC_WAIT_HOT;
+	terms.lifo = args.flags & GOSYNC_WAIT_LIFO;
+	terms.repeats = !c->class->passive && !(args.flags & GOSYNC_WAIT_TRY);
 	ret = run(c->class, member, &args, &terms);
-	gosync_member_put(member);
 
 	if (ret != -EINTR && ret != -EAGAIN)
 		return ret;
 	if (put_user(terms.waited, &uargs->waited_ns) ||
-	    (terms.round && put_user(terms.round, &uargs->round)))
+	    (terms.arg && put_user(terms.arg, &uargs->round)))
 		return -EFAULT;
-	return ret;
+	/* With no signal, the wait has only made way for task work. */
+	return signal_pending(current) ? ret : -EAGAIN;
 }

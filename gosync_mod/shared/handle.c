@@ -1,114 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
+#include <linux/vmalloc.h>
 
 #include "handle.h"
-#include "quota.h"
+#include "placeholder.h"
 #include "record.h"
+#include "tick.h"
 
-/*
- * How often the first waiter of a queue looks for what nothing tells it: a death
- * that the notifier is late with, memory that has gone, a word overwritten.
- */
-#define TICK	(HZ / 10)
-
-/* For each so many of a user's waiters that tick, all of them tick that much more slowly. */
-#define TICKERS	256
-
-static struct gosync_handle *handle_of(struct gosync_ref *ref)
+static struct gosync_handle *to_handle(struct gosync_ref *ref)
 {
 	return container_of(ref, struct gosync_handle, ref);
 }
 
-static void point_at_pages(struct gosync_handle *h)
+static int handle_enter(struct gosync_ref *ref)
 {
-	const struct gosync_memory *m = &h->memory;
+	struct gosync_handle *h = to_handle(ref);
 
-	h->ref.word = page_address(m->pages[0]) + offset_in_page(m->addr);
-	h->ref.rest = m->nr > 1 ? page_address(m->pages[1]) : NULL;
-	h->ref.split = PAGE_SIZE - offset_in_page(m->addr);
-}
-
-static int handle_enter(struct gosync_ref *ref, bool verify)
-{
-	struct gosync_handle *h = handle_of(ref);
-	int err;
-
-	if (!h->memory.file)
-		return verify && h->member ? gosync_memory_verify(&h->memory) : 0;
-	err = gosync_memory_lock_file(&h->memory);
-	if (!err)
-		point_at_pages(h);
-	return err;
+	return h->member ? gosync_memory_enter(&h->memory, ref) : 0;
 }
 
 static void handle_exit(struct gosync_ref *ref)
 {
-	struct gosync_handle *h = handle_of(ref);
+	struct gosync_handle *h = to_handle(ref);
 
-	if (h->memory.file) {
-		ref->word = NULL;
-		gosync_memory_unlock_file(&h->memory);
-	}
+	if (h->member)
+		gosync_memory_exit(&h->memory, ref);
 }
 
-/* A step dirties a disk file's page, which a task that only sleeps must not keep doing. */
 static bool handle_unchanged(struct gosync_ref *ref)
 {
-	struct gosync_handle *h = handle_of(ref);
-	u32 id = READ_ONCE(h->attended);
-	u64 word;
+	struct gosync_handle *h = to_handle(ref);
+	u32 id = READ_ONCE(h->watched);
 
-	return h->memory.file && gosync_memory_read_file(&h->memory, &word) && word == ref->last &&
+	return h->member && gosync_memory_has(&h->memory, &ref->place, ref->last) &&
 	       (!id || gosync_member_alive(id));
 }
 
-/* A tick that finds the waiter awake is lost, and the next makes up for it. */
-static void on_tick(struct timer_list *tick)
+static bool handle_watch(struct gosync_waiter *w, u32 id)
 {
-	struct gosync_handle *h = container_of(tick, struct gosync_handle, tick);
-	int tickers = h->member ? gosync_quota_tickers(h->member->quota, !h->ticked) : 0;
+	struct gosync_handle *h = to_handle(w->ref);
 
-	h->ticked = true;
-	wake_up_process(h->watch.waiter->task);
-	mod_timer(tick, jiffies + TICK * (1 + tickers / TICKERS));
+	gosync_tick_start();
+	WRITE_ONCE(h->watched, id);
+	return !id || gosync_watch(&h->watch, id, w->class, &h->ref.place);
 }
 
-static void handle_attend(struct gosync_waiter *w, u32 id)
-{
-	struct gosync_handle *h = handle_of(w->ref);
-
-	if (!h->watch.waiter) {
-		h->watch.waiter = w;
-		h->ticked = false;
-		mod_timer(&h->tick, jiffies + TICK);
-	}
-	WRITE_ONCE(h->attended, id);
-	if (id && !gosync_watch(&h->watch, id))
-		gosync_kick(w);
-}
-
-static void handle_detach(struct gosync_waiter *w)
-{
-	struct gosync_handle *h = handle_of(w->ref);
-
-	if (!h->watch.waiter)
-		return;
-	timer_delete_sync(&h->tick);
-	if (h->ticked && h->member)
-		gosync_quota_tickers(h->member->quota, -1);
-	gosync_unwatch(&h->watch);
-	h->watch.waiter = NULL;
-}
-
+/* All of the kernel counts as one reader, and has no records beyond the slots. */
 static int handle_make_spare(struct gosync_ref *ref)
 {
-	struct gosync_handle *h = handle_of(ref);
-	struct gosync_entry *record = gosync_record_alloc(h->member, &h->memory);
+	struct gosync_handle *h = to_handle(ref);
 
-	if (IS_ERR(record))
-		return PTR_ERR(record);
-	ref->spare = record;
-	return 0;
+	return h->member ? gosync_record_make(h, true) : -EOVERFLOW;
+}
+
+static void handle_make_placeholder(struct gosync_ref *ref)
+{
+	gosync_placeholder_make(to_handle(ref));
 }
 
 static const struct gosync_ref_ops handle_ops = {
@@ -116,51 +63,43 @@ static const struct gosync_ref_ops handle_ops = {
 	.exit = handle_exit,
 	.unchanged = handle_unchanged,
 	.alive = gosync_member_alive,
-	.attend = handle_attend,
-	.detach = handle_detach,
+	.watch = handle_watch,
 	.make_spare = handle_make_spare,
+	.make_placeholder = handle_make_placeholder,
 };
-
-static void init_handle(struct gosync_handle *h, struct gosync_member *member)
-{
-	h->ref = (struct gosync_ref){
-		.place = h->memory.place,
-		.id = member ? member->id : gosync_kernel_id,
-		.ops = &handle_ops,
-	};
-	h->member = member;
-	h->attended = 0;
-	h->watch = (struct gosync_watch){};
-	timer_setup_on_stack(&h->tick, on_tick, 0);
-}
 
 /* @addr is the caller's, even if @member is its child. */
 int gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr, size_t size)
 {
-	int err = gosync_memory_get(&h->memory, addr, size);
+	int err;
 
-	if (err)
-		return err;
-	init_handle(h, member);
-	if (!h->memory.file)
-		point_at_pages(h);
-	return 0;
+	*h = (struct gosync_handle){ .ref = { .ops = &handle_ops, .id = member->id }, .member = member };
+	err = gosync_memory_find(&h->memory, addr, size, &h->ref);
+	if (!err && h->ref.place.object == h->memory.pages[0]) {
+		h->name = h->memory.pages[0];
+		get_page(h->name);
+	}
+	return err;
 }
 
-void gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word,
-			       const struct gosync_place *place)
+/* @word is in the linear map or the vmalloc area, in RAM that the driver keeps in place. */
+int gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word)
 {
-	h->memory.place = *place;
-	h->memory.file = NULL;
-	init_handle(h, NULL);
-	h->ref.word = word;
+	struct page *page = is_vmalloc_addr(word) ? vmalloc_to_page(word) : virt_to_page(word);
+
+	*h = (struct gosync_handle){
+		.ref = { .ops = &handle_ops, .id = gosync_kernel_id, .word = word, .page = page,
+			 .view = word },
+	};
+	return page ? gosync_name_page(page, NULL, (unsigned long)word, &h->ref) : -EFAULT;
 }
 
 void gosync_handle_close(struct gosync_handle *h)
 {
-	timer_destroy_on_stack(&h->tick);
+	gosync_unwatch(&h->watch);
+	gosync_memory_unpin(&h->memory);
 	if (h->ref.spare)
 		gosync_record_free(h->member, h->ref.spare);
-	if (h->member)
-		gosync_memory_put(&h->memory);
+	if (h->name)
+		put_page(h->name);
 }

@@ -1,38 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The core's ref, for an object that processes can write. */
+/* The ref for an object that processes can write. */
 #ifndef GOSYNC_SHARED_HANDLE_H
 #define GOSYNC_SHARED_HANDLE_H
 
-#include <linux/timer.h>
-
-#include "core/waiter.h"
 #include "member.h"
 #include "memory.h"
+#include "wait/waiter.h"
 
 /**
  * struct gosync_handle - lives on the caller's stack, and serves one wait at a time
- * @ref: what the core sees
- * @member: on whose behalf; NULL for the kernel
- * @memory: unused for the kernel
- * @watch: its waiter is set while the core has asked us to attend it
- * @attended: the member that this waiter waits for, or 0
- * @tick: wakes this waiter
- * @ticked: it has done so
+ * @ref: what sync/ and wait/ see
+ * @member: on whose behalf; NULL for a driver
+ * @memory: unused for a driver
+ * @watch: on the member that the wait is for
+ * @watched: that member's id, or 0
+ * @name: a reference to the page, if that is the memory's name
  */
 struct gosync_handle {
 	struct gosync_ref ref;
 	struct gosync_member *member;
 	struct gosync_memory memory;
 	struct gosync_watch watch;
-	u32 attended;
-	struct timer_list tick;
-	bool ticked;
+	u32 watched;
+	struct page *name;
 };
 
 int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,
 				    size_t size);
-void gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word,
-			       const struct gosync_place *place);
+int __must_check gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word);
 void gosync_handle_close(struct gosync_handle *h);
+
+/* The handle of @w, or NULL if that is a placeholder or waits for one of the kernel's own objects. */
+static inline struct gosync_handle *gosync_handle_of(const struct gosync_waiter *w)
+{
+	return w->ref && w->ref->ops ? container_of(w->ref, struct gosync_handle, ref) : NULL;
+}
 
 #endif

@@ -17,15 +17,11 @@
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 
-#include "core/owner.h"
-#include "core/walk.h"
 #include "handle.h"
 #include "inspect.h"
-
-static_assert(GOSYNC_TYPE_MUTEX == GOSYNC_Q_MUTEX && GOSYNC_TYPE_SEMA == GOSYNC_Q_SEMA &&
-	      GOSYNC_TYPE_RWMUTEX == GOSYNC_Q_WRITER && GOSYNC_TYPE_READER == GOSYNC_Q_READER &&
-	      GOSYNC_TYPE_COND == GOSYNC_Q_COND && GOSYNC_TYPE_WAITGROUP == GOSYNC_Q_WAITGROUP &&
-	      GOSYNC_TYPE_ONCE == GOSYNC_Q_ONCE);
+#include "queue/cursor.h"
+#include "sync/owner.h"
+#include "sync/record.h"
 
 /**
  * struct subject - the lock that is being described
@@ -33,8 +29,7 @@ static_assert(GOSYNC_TYPE_MUTEX == GOSYNC_Q_MUTEX && GOSYNC_TYPE_SEMA == GOSYNC_
  * @info: its record
  * @witness: its address space, grabbed; NULL if the lock was found through a kernel caller
  * @addr: where @witness has it
- * @page: of a lock in RAM: a reference, which keeps @place from naming another's
- * @disk: of a lock in a disk file: likewise
+ * @private_to: if it is in private memory, the id of the process that has that; or 0
  * @file: what @witness maps at @addr, if anything, with a reference
  */
 struct subject {
@@ -42,9 +37,15 @@ struct subject {
 	struct gosync_info *info;
 	struct mm_struct *witness;
 	unsigned long addr;
-	struct page *page;
-	struct file *disk;
+	u32 private_to;
 	struct file *file;
+};
+
+/* A waiter as it was under the bucket lock. It has a reference to the task. */
+struct sighting {
+	struct task_struct *task;
+	u64 seq;
+	ktime_t since;
 };
 
 struct inquiry {
@@ -52,7 +53,6 @@ struct inquiry {
 	bool privileged;
 	struct subject lock;
 	struct gosync_rwmutex copy;
-	struct gosync_walk walk;
 };
 
 static size_t size_of(unsigned int type)
@@ -81,69 +81,83 @@ static bool may_inspect(const struct inquiry *q, struct task_struct *task)
 	return same;
 }
 
-/* A queued waiter is inside its call, so its handle, its memory and its mm are all there. */
-static bool pick_witness(struct gosync_walk *walk, const struct gosync_waiter *w)
+/* Call @visit for each type of queue that the lock may have, until it returns other than 0. */
+static int for_each_queue(struct inquiry *q, int (*visit)(struct inquiry *q, unsigned int type))
 {
-	struct inquiry *q = container_of(walk, struct inquiry, walk);
-	const struct gosync_handle *h = container_of(w->ref, struct gosync_handle, ref);
-	bool process = w->ref->ops && h->member;
-	struct gosync_word *copy = (void *)&q->copy;
-	struct subject *lock = &q->lock;
-	size_t i;
+	unsigned int type;
+	int ret = 0;
 
-	if (!may_inspect(q, w->task) || !(process || q->privileged))
+	for (type = 0; !ret && type <= GOSYNC_TYPE_ONCE; type++)
+		ret = visit(q, type | GOSYNC_Q_LAPSED) ?: visit(q, type);
+	return ret;
+}
+
+static unsigned int open_length(const struct inquiry *q, unsigned int type)
+{
+	u64 tag = GOSYNC_OPEN;
+
+	return gosync_queue_length(&q->lock.place, type, &tag);
+}
+
+/* A waiter with a sleeper is inside its call, so its handle and its mm are there. */
+static bool pick_witness(struct gosync_entry *e, void *inquiry)
+{
+	const struct gosync_waiter *w = gosync_waiter_of(e);
+	const struct gosync_handle *h = gosync_handle_of(w);
+	struct inquiry *q = inquiry;
+	struct subject *lock = &q->lock;
+	bool process = h && h->member;
+
+	if (!w->sleeper || !may_inspect(q, w->sleeper->task) || !(process || q->privileged))
 		return false;
 
-	lock->info->type = w->class->type == GOSYNC_Q_READER ? GOSYNC_Q_WRITER : w->class->type;
+	lock->info->type = w->class->type == GOSYNC_TYPE_READER ? GOSYNC_TYPE_RWMUTEX : w->class->type;
 	if (process) {
-		lock->witness = w->task->mm;
+		lock->witness = h->member->mm;
 		mmgrab(lock->witness);
 		lock->addr = h->memory.addr;
-		if (h->memory.file) {
-			lock->disk = get_file(h->memory.file);
-			return true;
-		}
-		lock->page = h->memory.pages[0];
-		get_page(lock->page);
+		lock->private_to = h->ref.private ? h->ref.id : 0;
+	} else {
+		memcpy(&q->copy, w->ref->word, size_of(lock->info->type));
 	}
-	for (i = 0; i < size_of(lock->info->type) / sizeof(*copy); i++)
-		copy[i].bits = __gosync_peek(gosync_word_at(w->ref, i * sizeof(*copy)));
 	return true;
 }
 
-/* From the page cache alone, so that a filesystem that hangs does not hang its diagnosis. */
-static bool copy_from_disk(struct inquiry *q)
+static int find_witness(struct inquiry *q, unsigned int type)
 {
-	size_t done, n, size = size_of(q->lock.info->type);
+	unsigned int length = open_length(q, type);
 
-	for (done = 0; done < size; done += n) {
-		u64 at = q->lock.place.offset + done;
-		struct page *page = find_get_page(q->lock.disk->f_mapping, at >> PAGE_SHIFT);
-		bool valid = page && PageUptodate(page);
+	return length ? gosync_queue_walk(&q->lock.place, type, length, pick_witness, q) : 0;
+}
 
-		n = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(at));
-		if (valid)
-			memcpy((void *)&q->copy + done, page_address(page) + offset_in_page(at), n);
-		if (page)
-			put_page(page);
+/* It faults nothing in, so that a filesystem that hangs does not hang its diagnosis. */
+static bool copy_from_witness(struct inquiry *q)
+{
+	const struct subject *lock = &q->lock;
+	size_t done, n, size = size_of(lock->info->type);
+	struct gosync_ref now;
+	struct page *page;
+	bool valid = true;
+
+	if (mmap_read_lock_killable(lock->witness))
+		return false;
+	for (done = 0; valid && done < size; done += n) {
+		unsigned long addr = lock->addr + done;
+
+		n = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(addr));
+		valid = vma_lookup(lock->witness, addr) &&
+			get_user_pages_remote(lock->witness, addr, 1, FOLL_NOFAULT, &page, NULL) == 1;
 		if (!valid)
-			return false;
+			break;
+		/* The witness may have mapped something else there by now. */
+		valid = done || (!gosync_name_page(page, lock->witness, addr, &now) &&
+				 gosync_same_place(&now.place, &lock->place));
+		if (valid)
+			memcpy((void *)&q->copy + done, page_address(page) + offset_in_page(addr), n);
+		put_page(page);
 	}
-	return true;
-}
-
-static void find_file(struct subject *lock, struct mm_struct *mm)
-{
-	struct vm_area_struct *vma;
-
-	if (mmap_read_lock_killable(mm))
-		return;
-	vma = vma_lookup(mm, lock->addr);
-	if (vma && vma->vm_file) {
-		lock->file = get_file(vma->vm_file);
-		lock->info->offset = gosync_file_offset(vma, lock->addr);
-	}
-	mmap_read_unlock(mm);
+	mmap_read_unlock(lock->witness);
+	return valid;
 }
 
 static bool maps_lock(const struct subject *lock, struct mm_struct *mm)
@@ -193,7 +207,7 @@ static int put_task(struct inquiry *q, struct gosync_info *info, struct task_str
 static int put_holder(struct inquiry *q, unsigned int type, u32 id, unsigned int count, bool proven)
 {
 	struct gosync_info info = { .kind = GOSYNC_INFO_HOLDER, .type = type, .count = count };
-	struct gosync_member *m = gosync_member_get(id);
+	struct gosync_member *m = gosync_member_get(q->lock.private_to ?: id);
 	struct task_struct *task = m ? get_pid_task(m->pid, PIDTYPE_TGID) : NULL;
 	bool named = task && (proven || may_inspect(q, task) || shares_lock(&q->lock, m));
 	int err;
@@ -211,13 +225,13 @@ static int put_holder(struct inquiry *q, unsigned int type, u32 id, unsigned int
 	return err;
 }
 
-static int put_records(struct inquiry *q, enum gosync_queue_type queue, unsigned int type)
+static int put_records(struct inquiry *q, unsigned int queue, unsigned int type)
 {
 	unsigned int count;
 	int err = 0;
-	u32 id = 0;
+	u64 id;
 
-	while (!err && (count = gosync_walk_records(&q->lock.place, queue, &id)))
+	for (id = 0; !err && (count = gosync_queue_length(&q->lock.place, queue, &id)); id++)
 		err = put_holder(q, type, id, count, true);
 	return err;
 }
@@ -246,16 +260,44 @@ static int put_holders(struct inquiry *q)
 	return err ?: put_records(q, GOSYNC_Q_READ_HOLD, GOSYNC_TYPE_READER);
 }
 
-static int put_waiter(struct gosync_walk *walk, const struct gosync_sighting *seen)
+static bool sight(struct gosync_entry *e, void *next)
 {
-	struct gosync_info info = {
-		.kind = GOSYNC_INFO_WAITER,
-		.type = seen->type,
-		.id = seen->seq,
-		.waited_ns = ktime_get() - seen->since,
-	};
+	const struct gosync_waiter *w = gosync_waiter_of(e);
+	struct sighting **seen = next;
 
-	return put_task(container_of(walk, struct inquiry, walk), &info, seen->task);
+	if (w->sleeper)
+		*(*seen)++ = (struct sighting){ get_task_struct(w->sleeper->task), e->seq, w->since };
+	return false;
+}
+
+/* The queue is copied first, since the caller's buffer may fault. */
+static int put_waiters(struct inquiry *q, unsigned int type)
+{
+	unsigned int length = open_length(q, type);
+	struct sighting *all, *end, *seen;
+	int err;
+
+	if (!length)
+		return 0;
+	all = kvmalloc_array(length, sizeof(*all), GFP_KERNEL_ACCOUNT);
+	if (!all)
+		return -ENOMEM;
+	end = all;
+	err = gosync_queue_walk(&q->lock.place, type, length, sight, &end);
+	for (seen = all; seen < end; seen++) {
+		struct gosync_info info = {
+			.kind = GOSYNC_INFO_WAITER,
+			.type = type & ~GOSYNC_Q_LAPSED,
+			.id = seen->seq,
+			.waited_ns = ktime_get() - seen->since,
+		};
+
+		err = err ?: put_task(q, &info, seen->task);
+		put_task_struct(seen->task);
+		cond_resched();
+	}
+	kvfree(all);
+	return err;
 }
 
 static int put_lock(struct inquiry *q)
@@ -291,13 +333,15 @@ static int describe(struct inquiry *q)
 	/* A process of the caller's own user may still forbid it to learn its addresses. */
 	lock->info->offset = q->privileged ? lock->addr : offset_in_page(lock->addr);
 	if (lock->witness && mmget_not_zero(lock->witness)) {
-		find_file(lock, lock->witness);
+		lock->file = gosync_mapped_file(lock->witness, lock->addr, &lock->info->offset);
+		if ((lock->info->flags & GOSYNC_INFO_UNREAD) && copy_from_witness(q))
+			lock->info->flags &= ~GOSYNC_INFO_UNREAD;
 		mmput(lock->witness);
 	}
+	if (lock->info->flags & GOSYNC_INFO_UNREAD)
+		memset(&q->copy, 0, sizeof(q->copy));
 
-	q->walk.pick = NULL;
-	q->walk.report = put_waiter;
-	err = put_lock(q) ?: put_holders(q) ?: gosync_walk_waiters(&q->walk, &lock->place);
+	err = put_lock(q) ?: put_holders(q) ?: for_each_queue(q, put_waiters);
 	if (lock->file)
 		fput(lock->file);
 	return err;
@@ -310,24 +354,27 @@ static int inspect_place(struct inquiry *q, const struct gosync_place *place)
 	int ret;
 
 	*lock = (struct subject){ .place = *place, .info = &info };
-	q->walk.pick = pick_witness;
-	q->walk.report = NULL;
-	ret = gosync_walk_waiters(&q->walk, place);
+	ret = for_each_queue(q, find_witness);
 	if (ret <= 0)
 		return ret;
 
-	if (lock->disk && !copy_from_disk(q)) {
-		memset(&q->copy, 0, sizeof(q->copy));
-		info.flags = GOSYNC_INFO_UNREAD;
-	}
+	info.flags = lock->witness ? GOSYNC_INFO_UNREAD : 0;
 	ret = describe(q);
 	if (lock->witness)
 		mmdrop(lock->witness);
-	if (lock->page)
-		put_page(lock->page);
-	if (lock->disk)
-		fput(lock->disk);
 	return ret;
+}
+
+/* Move @key, which starts as zero, to the next place in @b that has any entry. */
+static bool next_place(struct gosync_bucket *b, struct gosync_key *key)
+{
+	bool found;
+
+	key->type = GOSYNC_Q_CLAIM;	/* the last there is */
+	raw_spin_lock_irq(&b->lock);
+	found = gosync_queue_after(b, key);
+	raw_spin_unlock_irq(&b->lock);
+	return found;
 }
 
 static struct inquiry *new_inquiry(struct gosync_sink *sink)
@@ -348,10 +395,12 @@ int gosync_inspect_all(struct gosync_sink *sink)
 	int i, err = q ? 0 : -ENOMEM;
 
 	for (i = 0; !err && i < GOSYNC_BUCKETS; i++) {
-		struct gosync_place place = {};
+		struct gosync_key key = {};
 
-		while (!err && gosync_walk_places(&gosync_semtable[i], &place))
-			err = inspect_place(q, &place);
+		while (!err && next_place(&gosync_semtable[i], &key)) {
+			err = inspect_place(q, &key.place);
+			cond_resched();
+		}
 	}
 	kfree(q);
 	return err;
@@ -362,21 +411,22 @@ int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type)
 {
 	struct gosync_info info = { .type = type };
 	struct gosync_memory memory;
+	struct gosync_ref ref;
 	struct inquiry *q;
-	int err = gosync_memory_get(&memory, addr, size_of(type));
+	int err = gosync_memory_find(&memory, addr, size_of(type), &ref);
 
 	if (err)
 		return err;
+	gosync_memory_unpin(&memory);
 	q = new_inquiry(sink);
 	if (!q) {
 		err = -ENOMEM;
 	} else if (copy_from_user(&q->copy, u64_to_user_ptr(addr), size_of(type))) {
 		err = -EFAULT;
 	} else {
-		q->lock = (struct subject){ memory.place, &info, current->mm, memory.addr };
+		q->lock = (struct subject){ ref.place, &info, current->mm, memory.addr };
 		err = describe(q);
 	}
 	kfree(q);
-	gosync_memory_put(&memory);
 	return err;
 }

@@ -1,106 +1,260 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The gosync_shared_*() calls: a driver's side of a lock that processes can write. */
-#include <gosync/base.h>
+/* The gosync_shared_*() calls: a driver's side of an object that processes can write. */
 #include <gosync/shared.h>
 #include <linux/export.h>
 #include <linux/mm.h>
 
-#include "core/primitives.h"
 #include "handle.h"
-
-enum action { LOCK, UNLOCK, CONSISTENT, ACQUIRE, RELEASE };
+#include "sync/contend.h"
 
 /* All that can be told of an address without a walk of the page tables. */
 static __always_inline int check_address(const void *addr)
 {
+	gosync_might_sleep();
 	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
 		return -EINVAL;
 	return is_vmalloc_addr(addr) || virt_addr_valid(addr) ? 0 : -EFAULT;
 }
 
-/* One attempt at a fast path, as in gosync_take_once(). */
-static __always_inline bool at_once(struct gosync_word *word, enum action action, long arg)
-{
-	u64 next, v;
+/* The result of @call, a slow path, in which "ref" points to a ref for the object at @word. */
+#define WITH_REF(word, call) ({						\
+	struct gosync_handle h_;					\
+	struct gosync_ref *ref = &h_.ref;				\
+	int err_ = gosync_handle_open_kernel(&h_, word) ?: (call);	\
+									\
+	gosync_handle_close(&h_);					\
+	err_;								\
+})
 
-	if (action == LOCK || action == ACQUIRE)
-		return gosync_take_once(word, action == LOCK ? GOSYNC_WANT_MUTEX : GOSYNC_WANT_TOKEN,
-					gosync_kernel_id);
-	v = __gosync_peek_to_write(word);
-	if (action == UNLOCK && __gosync_may_unlock(v, gosync_kernel_id))
-		next = __gosync_released(v);
-	else if (action == RELEASE && arg && !__gosync_must_wake(v) && __gosync_add_tokens(v, arg))
-		next = __gosync_add_tokens(v, arg);
+static noinline int wait(const struct gosync_class *class, struct gosync_word *word,
+			 ktime_t deadline, bool hot)
+{
+	struct gosync_terms terms = GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline);
+
+	terms.hot = hot;
+	return WITH_REF(word, gosync_wait(class, ref, &terms));
+}
+
+static noinline int release(const struct gosync_class *class, struct gosync_word *word)
+{
+	return WITH_REF(word, gosync_release(class, ref));
+}
+
+static int unlock(const struct gosync_class *class, struct gosync_word *word)
+{
+	return check_address(word) ?:
+	       __gosync_fast_unlock(word, gosync_kernel_id) ? 0 : release(class, word);
+}
+
+static int runlock(struct gosync_rwmutex *rw, unsigned int slot)
+{
+	if (__gosync_fast_runlock(rw, gosync_kernel_id, slot))
+		return 0;
+	return WITH_REF(&rw->word, gosync_ref_runlock(ref, slot));
+}
+
+/* It fails only if a process has overwritten the hold, and then there is nothing to undo. */
+static void undo(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot)
+{
+	if (want == GOSYNC_WANT_READ)
+		runlock(rw, slot);
 	else
-		return false;
-	return __gosync_cas(word, &v, next);
+		unlock(&gosync_writer_class, &rw->word);
 }
 
-static noinline int take_steps(struct gosync_word *word, enum action action, long arg)
+static __always_inline int take(const struct gosync_class *class, enum gosync_want want,
+				struct gosync_word *word, long timeout)
 {
-	struct gosync_terms terms = { .state = TASK_INTERRUPTIBLE };
-	struct gosync_place place;
-	struct gosync_handle h;
-	int err = gosync_kernel_place(word, &place);
-
-	if (err)
-		return err;
-	gosync_handle_open_kernel(&h, word, &place);
-	switch (action) {
-	case LOCK:
-	case ACQUIRE:
-		terms.deadline = gosync_deadline(arg);
-		err = gosync_spin_and_wait(action == LOCK ? &gosync_mutex_class : &gosync_sema_class,
-					   &h.ref, &terms);
-		break;
-	case UNLOCK:
-		err = gosync_mutex_class.release(&h.ref);
-		break;
-	case CONSISTENT:
-		err = gosync_ref_consistent(&gosync_mutex_class, &h.ref);
-		break;
-	case RELEASE:
-		err = gosync_ref_release(&h.ref, arg, false);
-		break;
-	}
-	gosync_handle_close(&h);
-	return err;
-}
-
-static __always_inline int act(struct gosync_word *word, enum action action, long arg)
-{
+	struct gosync_contender c = {
+		word, want, gosync_kernel_id, __gosync_home_slot(gosync_kernel_id), undo
+	};
+	enum gosync_spin_result spin;
 	int err = check_address(word);
 
-	gosync_might_sleep();
-	return err || at_once(word, action, arg) ? err : take_steps(word, action, arg);
+	if (err || __gosync_fast_take(c, timeout > 0))
+		return err;
+	spin = __gosync_spin_for(c, gosync_spin_context(timeout));
+	if (spin == GOSYNC_SPIN_GOT)
+		return 0;
+	return wait(class, word, gosync_deadline(timeout), spin == GOSYNC_SPIN_HOT);
 }
 
 int gosync_shared_mutex_lock(struct gosync_shared_mutex *m, long timeout)
 {
-	return act(&m->word, LOCK, timeout);
+	return take(&gosync_mutex_class, GOSYNC_WANT_MUTEX, &m->word, timeout);
 }
 EXPORT_SYMBOL_GPL(gosync_shared_mutex_lock);
 
 int gosync_shared_mutex_unlock(struct gosync_shared_mutex *m)
 {
-	return act(&m->word, UNLOCK, 0);
+	return unlock(&gosync_mutex_class, &m->word);
 }
 EXPORT_SYMBOL_GPL(gosync_shared_mutex_unlock);
 
+static int consistent(const struct gosync_class *class, struct gosync_word *word)
+{
+	return check_address(word) ?: WITH_REF(word, gosync_ref_consistent(class, ref));
+}
+
 int gosync_shared_mutex_consistent(struct gosync_shared_mutex *m)
 {
-	return act(&m->word, CONSISTENT, 0);
+	return consistent(&gosync_mutex_class, &m->word);
 }
 EXPORT_SYMBOL_GPL(gosync_shared_mutex_consistent);
 
+int gosync_shared_rwmutex_lock(struct gosync_shared_rwmutex *rw, long timeout)
+{
+	return take(&gosync_writer_class, GOSYNC_WANT_WRITE, &rw->word, timeout);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_lock);
+
+int gosync_shared_rwmutex_unlock(struct gosync_shared_rwmutex *rw)
+{
+	return unlock(&gosync_writer_class, &rw->word);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_unlock);
+
+int gosync_shared_rwmutex_consistent(struct gosync_shared_rwmutex *rw)
+{
+	return consistent(&gosync_writer_class, &rw->word);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_consistent);
+
+int gosync_shared_rwmutex_rlock(struct gosync_shared_rwmutex *rw, long timeout)
+{
+	return take(&gosync_reader_class, GOSYNC_WANT_READ, &rw->word, timeout);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_rlock);
+
+int gosync_shared_rwmutex_runlock(struct gosync_shared_rwmutex *rw)
+{
+	return check_address(rw) ?: runlock((void *)rw, __gosync_home_slot(gosync_kernel_id));
+}
+EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_runlock);
+
 int gosync_shared_sema_acquire(struct gosync_shared_sema *sema, long timeout)
 {
-	return act(&sema->word, ACQUIRE, timeout);
+	return take(&gosync_sema_class, GOSYNC_WANT_TOKEN, &sema->word, timeout);
 }
 EXPORT_SYMBOL_GPL(gosync_shared_sema_acquire);
 
 int gosync_shared_sema_release(struct gosync_shared_sema *sema, unsigned int n)
 {
-	return act(&sema->word, RELEASE, n);
+	int err = check_address(sema);
+
+	if (err || (n && __gosync_fast_release(&sema->word, n)))
+		return err;
+	return WITH_REF(&sema->word, gosync_ref_release(ref, n, false));
 }
 EXPORT_SYMBOL_GPL(gosync_shared_sema_release);
+
+/* A client may keep the lock for ever, so the deadline covers taking it again too. */
+static int cond_wait(struct gosync_shared_cond *cond, const struct gosync_class *class,
+		     struct gosync_word *word, long timeout)
+{
+	ktime_t deadline = timeout > 0 ? gosync_deadline(timeout) : 0;
+	struct gosync_handle lock;
+	struct gosync_cond_call call = {
+		.lock = &lock.ref,
+		.lock_class = class,
+		.terms = &GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline),
+		.relock_deadline = deadline,
+	};
+	int err = check_address(cond) ?: check_address(word) ?: gosync_handle_open_kernel(&lock, word);
+
+	if (err)
+		return err;
+	err = WITH_REF(&cond->word, (call.cond = ref, gosync_ref_cond_wait(&call)));
+	gosync_handle_close(&lock);
+
+	/* -EINTR with no signal: a holder of the lock has died. */
+	if (err && (err != -EINTR || signal_pending(current)))
+		return err;
+	return call.locked == -EAGAIN ? wait(class, word, deadline, false) : call.locked;
+}
+
+int gosync_shared_cond_wait(struct gosync_shared_cond *cond, struct gosync_shared_mutex *m,
+			    long timeout)
+{
+	return cond_wait(cond, &gosync_mutex_class, &m->word, timeout);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_cond_wait);
+
+int gosync_shared_cond_wait_read(struct gosync_shared_cond *cond, struct gosync_shared_rwmutex *rw,
+				 long timeout)
+{
+	return cond_wait(cond, &gosync_reader_class, &rw->word, timeout);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_cond_wait_read);
+
+int gosync_shared_cond_wait_write(struct gosync_shared_cond *cond, struct gosync_shared_rwmutex *rw,
+				  long timeout)
+{
+	return cond_wait(cond, &gosync_writer_class, &rw->word, timeout);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_cond_wait_write);
+
+static int notify(struct gosync_shared_cond *cond, bool all)
+{
+	int err = check_address(cond);
+
+	if (err || __gosync_fast_notify(&cond->word))
+		return err;
+	return WITH_REF(&cond->word, gosync_ref_notify(ref, all));
+}
+
+int gosync_shared_cond_signal(struct gosync_shared_cond *cond)
+{
+	return notify(cond, false);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_cond_signal);
+
+int gosync_shared_cond_broadcast(struct gosync_shared_cond *cond)
+{
+	return notify(cond, true);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_cond_broadcast);
+
+int gosync_shared_waitgroup_add(struct gosync_shared_waitgroup *wg, int delta)
+{
+	int err = check_address(wg);
+
+	if (err || __gosync_fast_add(&wg->word, delta))
+		return err;
+	return WITH_REF(&wg->word, gosync_ref_add(ref, delta));
+}
+EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_add);
+
+int gosync_shared_waitgroup_wait(struct gosync_shared_waitgroup *wg, long timeout)
+{
+	int err = check_address(wg);
+
+	if (err || __gosync_fast_wait(&wg->word))
+		return err;
+	return wait(&gosync_waitgroup_class, &wg->word, gosync_deadline(timeout), false);
+}
+EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_wait);
+
+int gosync_shared_waitgroup_consistent(struct gosync_shared_waitgroup *wg)
+{
+	return check_address(wg) ?: WITH_REF(&wg->word, gosync_ref_waitgroup_consistent(ref));
+}
+EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_consistent);
+
+int gosync_shared_once_do(struct gosync_shared_once *once, int (*fn)(void *arg), void *arg,
+			  long timeout)
+{
+	int err = check_address(once);
+
+	if (err || __gosync_load(&once->word) & GOSYNC_ONCE_DONE)
+		return err;
+	err = wait(&gosync_once_class, &once->word, gosync_deadline(timeout), false);
+	if (err)
+		return err == -EALREADY ? 0 : err;
+	err = fn(arg);
+	if (!err)
+		return WITH_REF(&once->word, gosync_ref_once_done(ref));
+	release(&gosync_once_class, &once->word);
+	return err;
+}
+EXPORT_SYMBOL_GPL(gosync_shared_once_do);

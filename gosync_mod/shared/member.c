@@ -6,8 +6,8 @@
  *
  *	waiter's step				death
  *	lock(watch_lock)			lock(watch_lock)
- *	dead? kick itself : join watches	dead = true
- *	unlock(watch_lock)			unlock(watch_lock); kick all watches
+ *	dead? wake itself : join watches	dead = true
+ *	unlock(watch_lock)			unlock(watch_lock); wake all watches
  *
  * A live member keeps the module loaded: after a reload its id would be unknown,
  * and so dead, and its locks would be taken from it.
@@ -20,10 +20,13 @@
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
-#include "core/waiter.h"
+#include "epoch.h"
 #include "member.h"
+#include "placeholder.h"
 #include "quota.h"
 #include "record.h"
+#include "tick.h"
+#include "wait/wait.h"
 
 #define ID_MAX		GOSYNC_GET(GOSYNC_OWNER, ~0ULL)
 #define SWEEP_PERIOD	HZ
@@ -35,7 +38,7 @@ static DEFINE_SPINLOCK(tables_lock);
 static u32 last_id;
 u32 gosync_kernel_id __ro_after_init;
 
-static struct workqueue_struct *burials;
+struct workqueue_struct *gosync_wq;
 static LLIST_HEAD(retired);
 static atomic_t unfreed;
 static void sweep(struct work_struct *work);
@@ -52,7 +55,8 @@ static void mark_dead(struct gosync_member *m)
 	smp_store_release(&m->dead, true); /* pairs with lives() */
 	raw_spin_unlock_irqrestore(&m->watch_lock, flags);
 	if (first) {
-		queue_work(burials, &m->burial);
+		gosync_epoch_advance();
+		queue_work(gosync_wq, &m->cleanup);
 		module_put(THIS_MODULE);
 	}
 }
@@ -97,7 +101,7 @@ bool gosync_member_alive(u32 id)
 	alive = m ? lives(m) : id == gosync_kernel_id;
 	rcu_read_unlock();
 	if (!m)
-		smp_rmb(); /* pairs with bury(): it left the table after its last write */
+		smp_rmb(); /* pairs with clean_up(): it left the table after its last write */
 	return alive;
 }
 
@@ -128,8 +132,9 @@ struct gosync_member *gosync_member_find(const struct mm_struct *mm)
 	return m;
 }
 
-/* Have the watch's waiter kicked when member @id dies. Fails if it is dead already. */
-bool gosync_watch(struct gosync_watch *watch, u32 id)
+/* Have a queue woken when member @id dies. Fails if it is dead already. Under a bucket's lock. */
+bool gosync_watch(struct gosync_watch *watch, u32 id, const struct gosync_class *class,
+		  const struct gosync_place *place)
 {
 	struct gosync_member *m;
 	bool alive;
@@ -143,6 +148,8 @@ bool gosync_watch(struct gosync_watch *watch, u32 id)
 			raw_spin_lock(&m->watch_lock);
 			alive = !m->dead;
 			if (alive) {
+				watch->class = class;
+				watch->place = place;
 				list_add(&watch->list, &m->watches);
 				WRITE_ONCE(watch->member, m);
 			}
@@ -159,7 +166,7 @@ void gosync_unwatch(struct gosync_watch *watch)
 	unsigned long flags;
 
 	rcu_read_lock();
-	m = smp_load_acquire(&watch->member); /* pairs with kick_one() */
+	m = smp_load_acquire(&watch->member); /* pairs with wake_one() */
 	if (m) {
 		raw_spin_lock_irqsave(&m->watch_lock, flags);
 		if (watch->member)
@@ -170,28 +177,34 @@ void gosync_unwatch(struct gosync_watch *watch)
 	rcu_read_unlock();
 }
 
-static bool kick_one(struct gosync_member *m)
+static bool wake_one(struct gosync_member *m)
 {
+	const struct gosync_class *class = NULL;
 	struct gosync_watch *watch;
+	struct gosync_place place;
 
 	raw_spin_lock_irq(&m->watch_lock);
 	watch = list_first_entry_or_null(&m->watches, struct gosync_watch, list);
 	if (watch) {
 		list_del(&watch->list);
-		gosync_kick(watch->waiter);
+		class = watch->class;
+		place = *watch->place;
 		/* Pairs with gosync_unwatch(). From here on the watch may be gone. */
 		smp_store_release(&watch->member, NULL);
 	}
 	raw_spin_unlock_irq(&m->watch_lock);
-	return watch;
+	if (class)
+		gosync_wake_queue(class, &place);
+	return class;
 }
 
-static void bury(struct work_struct *work)
+static void clean_up(struct work_struct *work)
 {
-	struct gosync_member *m = container_of(work, struct gosync_member, burial);
+	struct gosync_member *m = container_of(work, struct gosync_member, cleanup);
 
-	while (kick_one(m))
+	while (wake_one(m))
 		cond_resched();
+	gosync_tick_for_death();
 
 	spin_lock(&tables_lock);
 	hash_del_rcu(&m->by_id);
@@ -257,8 +270,9 @@ void gosync_member_put(struct gosync_member *m)
 	if (!refcount_dec_and_test(&m->refs))
 		return;
 	gosync_records_free_all(m);
+	gosync_placeholders_free_all(m);
 	llist_add(&m->retired, &retired);
-	queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+	queue_delayed_work(gosync_wq, &sweeper, SWEEP_PERIOD);
 }
 
 static void free_retired(void)
@@ -291,7 +305,7 @@ static void sweep(struct work_struct *work)
 		cond_resched();
 	}
 	if (any)
-		queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+		queue_delayed_work(gosync_wq, &sweeper, SWEEP_PERIOD);
 }
 
 static struct gosync_member *new_member(struct task_struct *task, struct mm_struct *mm)
@@ -308,10 +322,12 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	INIT_LIST_HEAD(&m->watches);
 	spin_lock_init(&m->records_lock);
 	INIT_LIST_HEAD(&m->records);
+	xa_init_flags(&m->placeholders, XA_FLAGS_ACCOUNT);
 	mutex_init(&m->lock);
-	INIT_WORK(&m->burial, bury);
+	INIT_WORK(&m->cleanup, clean_up);
 
-	m->quota = gosync_quota_get();
+	/* A lock cannot fail, so this ignores the cap. The limit on processes bounds it. */
+	m->quota = gosync_quota_get(false);
 	if (m->quota)
 		err = follow_mm(m);
 	if (err) {
@@ -362,25 +378,37 @@ static struct gosync_member *enrol(struct task_struct *task, struct mm_struct *m
 		m->dead = true;
 		gosync_member_put(m);
 	}
-	queue_delayed_work(burials, &sweeper, SWEEP_PERIOD);
+	queue_delayed_work(gosync_wq, &sweeper, SWEEP_PERIOD);
 	return rival ?: m;
 }
 
 /*
- * The caller's member, enrolled if need be, with a reference. An id is in memory
- * but dies with a process, so each address space has one process that may use it.
+ * The caller's member, enrolled if need be. It cannot die during the call, so the
+ * caller needs no reference. An id is in memory but dies with a process, so each
+ * address space has one process that may use it.
  */
 struct gosync_member *gosync_member_self(void)
 {
 	struct gosync_member *m;
+	bool ours;
 
 	if (!current->mm || current->vfork_done)
 		return ERR_PTR(-EPERM);
-	m = enrol(current, current->mm);
-	if (IS_ERR(m) || m->pid == task_tgid(current))
+	rcu_read_lock();
+	hash_for_each_possible_rcu(by_mm, m, by_mm, (unsigned long)current->mm) {
+		if (m->mm == current->mm && m->pid == task_tgid(current) && !READ_ONCE(m->dead))
+			break;
+	}
+	rcu_read_unlock();
+	if (m)
 		return m;
+
+	m = enrol(current, current->mm);
+	if (IS_ERR(m))
+		return m;
+	ours = m->pid == task_tgid(current);
 	gosync_member_put(m);
-	return ERR_PTR(-EPERM);
+	return ours ? m : ERR_PTR(-EPERM);
 }
 
 /* The caller keeps @task from an exec. */
@@ -402,7 +430,7 @@ static struct gosync_member *enrol_child(struct task_struct *task)
 	return ERR_PTR(-ESRCH);
 }
 
-/* The member of a child of the caller's that has not exited or exec'd. */
+/* The member of a child of the caller's that has not exited or exec'd, with a reference. */
 struct gosync_member *gosync_member_child(pid_t pid)
 {
 	struct gosync_member *m = ERR_PTR(-EINTR);
@@ -431,16 +459,17 @@ int __init gosync_members_init(void)
 {
 	gosync_kernel_id = get_random_u32() % ID_MAX + 1;
 	last_id = gosync_kernel_id;
-	burials = alloc_workqueue("gosync", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return burials ? 0 : -ENOMEM;
+	gosync_wq = alloc_workqueue("gosync", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return gosync_wq ? 0 : -ENOMEM;
 }
 
 /* Every member is dead by now. */
 void gosync_members_exit(void)
 {
-	flush_workqueue(burials);
+	flush_workqueue(gosync_wq);
 	cancel_delayed_work_sync(&sweeper);
-	destroy_workqueue(burials);
+	gosync_tick_exit();
+	destroy_workqueue(gosync_wq);
 	free_retired();
 
 	/* The count waits for the callbacks to run, and the other two for them to return. */

@@ -7,9 +7,11 @@
 #include <linux/mutex.h>
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
+#include <linux/xarray.h>
 
+struct gosync_class;
+struct gosync_place;
 struct gosync_quota;
-struct gosync_waiter;
 
 /**
  * struct gosync_member - a process, from its first use until it exits or execs
@@ -19,18 +21,19 @@ struct gosync_waiter;
  * @pid: of the thread group
  * @exec_id: the process's when it enrolled
  * @closed: see struct gosync_enrol
- * @refs: one for being in the tables, and one for each call
+ * @refs: one for being in the tables, and one for each task of another process that uses it
  * @quota: what this and its records are charged to
  * @by_id: in that table
  * @by_mm: in that table
  * @watch_lock: guards @watches; nests inside a bucket's lock
- * @watches: waiters to kick at its death
+ * @watches: waiters to wake at its death
  * @records_lock: guards @records
  * @records: see record.c
+ * @placeholders: of its threads, by their ids: see placeholder.c
  * @lock: guards @counted, and changes to @closed
  * @counted: it has had its GOSYNC_OP_BIRTH claim
  * @notifier: tells of the end of @mm
- * @burial: what follows a death
+ * @cleanup: what follows a death
  * @retired: in the list of those that only wait to be freed
  * @rcu: for that
  */
@@ -49,22 +52,33 @@ struct gosync_member {
 	struct list_head watches;
 	spinlock_t records_lock;
 	struct list_head records;
+	struct xarray placeholders;
 	struct mutex lock;
 	bool counted;
 #ifdef CONFIG_MMU_NOTIFIER
 	struct mmu_notifier notifier;
 #endif
-	struct work_struct burial;
+	struct work_struct cleanup;
 	struct llist_node retired;
 	struct rcu_head rcu;
 };
 
-/* A waiter's interest in one member's death. */
+/**
+ * struct gosync_watch - a waiter's interest in one member's death
+ * @member: whose, or NULL
+ * @list: in that member's watches
+ * @class: of the queue to wake
+ * @place: of that queue
+ */
 struct gosync_watch {
-	struct gosync_waiter *waiter;
 	struct gosync_member *member;
 	struct list_head list;
+	const struct gosync_class *class;
+	const struct gosync_place *place;
 };
+
+/* For all of the module's work items. */
+extern struct workqueue_struct *gosync_wq;
 
 /* The id under which gosync_shared_*() hold locks. It lives as long as the module. */
 extern u32 gosync_kernel_id;
@@ -79,7 +93,8 @@ struct gosync_member *gosync_member_child(pid_t pid);
 void gosync_member_put(struct gosync_member *m);
 bool gosync_member_alive(u32 id);
 
-bool gosync_watch(struct gosync_watch *watch, u32 id);
+bool gosync_watch(struct gosync_watch *watch, u32 id, const struct gosync_class *class,
+		  const struct gosync_place *place);
 void gosync_unwatch(struct gosync_watch *watch);
 
 #endif

@@ -1,232 +1,265 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A page of RAM stays pinned for the whole call, and is its own name: nothing
- * moves or reclaims a pinned page, and a driver finds the same name from its
- * kernel address.
+ * Memory is named as a futex's is, by something that stays the same when its page
+ * is moved or paged out: shared memory by its file and offset, and private memory
+ * by its address space and address. A page that a driver has allocated belongs to
+ * neither and never moves, so it is its own name. A driver finds the same names
+ * from its kernel addresses.
  *
- * A page of a disk file must not stay pinned, nor be written to behind the
- * filesystem's back. It is named by file and offset, and each step faults it in
- * for writing and keeps it locked, so that it stays dirty until the step is over.
+ * So a sleeper holds no page. Each step faults the page in for writing, pins it,
+ * and checks that it still has the name. A page of a disk file is also locked for
+ * the step, since it may be written to only while the filesystem has it as dirty.
  */
 #include <linux/backing-dev.h>
 #include <linux/file.h>
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
-#include <linux/vmalloc.h>
 
 #include "memory.h"
 
-/* Against a page that writeback keeps cleaning, or that others keep from being moved. */
+/* Against a page that writeback keeps cleaning, or that its file keeps losing. */
 #define TRIES	16
 
-static int pin(const struct gosync_memory *m, struct page **pages, unsigned int flags)
-{
-	int got = pin_user_pages_fast(m->addr & PAGE_MASK, m->nr, FOLL_WRITE | flags, pages);
-
-	if (got == m->nr)
-		return 0;
-	if (got > 0)
-		unpin_user_pages(pages, got);
-	return got < 0 ? got : -EFAULT;
-}
-
-/* Returns 0 for RAM, and -EFAULT, as a long-term pin of it may, for a disk file. */
-static int classify(struct page *page)
+/* Under RCU, which keeps the inode from being freed if the file has lost the page by now. */
+static int name_file_page(struct page *page, struct address_space *mapping, struct gosync_ref *ref)
 {
 	struct folio *folio = page_folio(page);
+	const struct inode *inode = READ_ONCE(mapping->host);
+	/* Older kernels count a hugetlb file's index in huge pages. Either way this is unique. */
+	u64 unit = folio_test_hugetlb(folio) ? folio_size(folio) : PAGE_SIZE;
 
-	if (is_zone_device_page(page))
-		return -EOPNOTSUPP;
-	if (folio_test_anon(folio) || folio_test_swapbacked(folio) || folio_test_hugetlb(folio))
-		return 0;
-	if (folio_mapping(folio))
-		return -EFAULT;
-	/* A driver's page, or one that a file has lost since we pinned it. */
-	return folio_mapped(folio) ? 0 : -EAGAIN;
+	if (!inode)
+		return -EAGAIN;
+	ref->place.object = mapping;
+	ref->place.offset += folio->index * unit + folio_page_idx(folio, page) * PAGE_SIZE;
+	ref->place.serial = inode->i_ino ^ (u64)inode->i_generation << 32;
+	ref->on_disk = !folio_test_swapbacked(folio) && !folio_test_hugetlb(folio);
+	smp_rmb(); /* the inode was the page's throughout; pairs with the lock of truncation */
+	return READ_ONCE(folio->mapping) == mapping ? 0 : -EAGAIN;
 }
 
-static int get_ram(struct gosync_memory *m)
+/*
+ * Set the place and the kind of memory in @ref, for @addr in @page, which the
+ * caller keeps from being freed. @mm maps it there; it is NULL for a driver.
+ * Returns -EAGAIN if the page has just been cut from its file.
+ */
+int gosync_name_page(struct page *page, struct mm_struct *mm, unsigned long addr,
+		     struct gosync_ref *ref)
 {
-	int tries, err = pin(m, m->pages, FOLL_LONGTERM);
+	struct folio *folio = page_folio(page);
+	struct address_space *mapping;
+	int err = 0;
 
-	/* A page in a movable zone is moved first, which any passing reference makes fail. */
-	for (tries = 1; err == -ENOMEM && tries < TRIES; tries++) {
-		schedule_timeout_killable(1);
-		err = pin(m, m->pages, FOLL_LONGTERM);
+	ref->place = (struct gosync_place){ page, offset_in_page(addr) };
+	ref->on_disk = false;
+	ref->private = !folio_test_slab(folio) && folio_test_anon(folio);
+	if (is_zone_device_page(page) || (ref->private && !mm))
+		return -EOPNOTSUPP;
+	if (ref->private) {
+		ref->place = (struct gosync_place){ mm, addr };
+		return 0;
 	}
-	if (err)
-		return err;
-	err = classify(m->pages[0]) ?: classify(m->pages[m->nr - 1]);
-	if (err)
-		unpin_user_pages(m->pages, m->nr);
-	else
-		m->place = (struct gosync_place){ m->pages[0], offset_in_page(m->addr) };
+
+	rcu_read_lock();
+	mapping = folio_mapping(folio);
+	if (mapping)
+		err = name_file_page(page, mapping, ref);
+	else if (mm && !folio_mapped(folio))
+		err = -EAGAIN;
+	rcu_read_unlock();
 	return err;
 }
 
-/* The reference to the file keeps its mapping's address from becoming another's name. */
-static int get_disk(struct gosync_memory *m)
+/* The file that @mm maps at @addr, with a reference, and the offset in it; or NULL. */
+struct file *gosync_mapped_file(struct mm_struct *mm, unsigned long addr, u64 *offset)
+{
+	struct vm_area_struct *vma;
+	struct file *file = NULL;
+
+	if (mmap_read_lock_killable(mm))
+		return NULL;
+	vma = vma_lookup(mm, addr);
+	if (vma && vma->vm_file) {
+		file = get_file(vma->vm_file);
+		*offset = gosync_file_offset(vma, addr);
+	}
+	mmap_read_unlock(mm);
+	return file;
+}
+
+/* Pinning gives -EFAULT also for memory that is there, but that the kernel may not touch. */
+static int explain_fault(unsigned long addr)
 {
 	struct vm_area_struct *vma;
 	int err = -EFAULT;
 
 	if (mmap_read_lock_killable(current->mm))
 		return -EINTR;
-	vma = vma_lookup(current->mm, m->addr);
-	if (vma && (vma->vm_flags & (VM_IO | VM_PFNMAP) || vma_is_dax(vma))) {
+	vma = vma_lookup(current->mm, addr);
+	if (vma && vma->vm_flags & (VM_IO | VM_PFNMAP))
 		err = -EOPNOTSUPP;
-	} else if (vma && vma->vm_file && vma->vm_flags & VM_SHARED) {
-		m->file = get_file(vma->vm_file);
-		m->place.object = m->file->f_mapping;
-		m->place.offset = gosync_file_offset(vma, m->addr);
-		err = 0;
-	}
+	else if (vma && vma->vm_file && file_inode(vma->vm_file)->i_sb->s_magic == SECRETMEM_MAGIC)
+		err = -EMEDIUMTYPE;
 	mmap_read_unlock(current->mm);
 	return err;
 }
 
-int gosync_memory_get(struct gosync_memory *m, u64 addr, size_t size)
+void gosync_memory_unpin(struct gosync_memory *m)
 {
-	int err;
-
-	/* An atomic operation across two cache lines is an oops on some machines. */
-	if (!IS_ALIGNED(addr, sizeof(u64)))
-		return -EINVAL;
-	/* Pinning would log a warning for an address just below the stack. */
-	if (fault_in_readable(u64_to_user_ptr(addr), size))
-		return fatal_signal_pending(current) ? -EINTR : -EFAULT;
-
-	m->addr = untagged_addr(addr);
-	m->size = size;
-	m->nr = offset_in_page(addr) + size > PAGE_SIZE ? 2 : 1;
-	m->file = NULL;
-	err = get_ram(m);
-	return err == -EFAULT ? get_disk(m) : err;
+	while (m->pinned)
+		unpin_user_page(m->pages[--m->pinned]);
 }
 
-void gosync_memory_put(struct gosync_memory *m)
+/* Name the pinned pages. Two are locked together only if they are neighbours in one disk file. */
+static int name_pages(const struct gosync_memory *m, struct gosync_ref *ref)
 {
-	if (m->file)
-		fput(m->file);
-	else
-		unpin_user_pages_dirty_lock(m->pages, m->nr, true);
-}
+	int err = gosync_name_page(m->pages[0], current->mm, m->addr, ref);
 
-/* Of RAM: -EAGAIN if a hole was punched or another mapping made there; -EFAULT if none is. */
-int gosync_memory_verify(const struct gosync_memory *m)
-{
-	struct page *pages[ARRAY_SIZE(m->pages)];
-	int err = pin(m, pages, 0);
+	if (!err && m->pinned > 1) {
+		struct gosync_ref second;
 
-	if (err)
-		return err;
-	if (memcmp(pages, m->pages, m->nr * sizeof(*pages)))
-		err = -EAGAIN;
-	unpin_user_pages(pages, m->nr);
+		err = gosync_name_page(m->pages[1], current->mm, m->addr + PAGE_SIZE, &second);
+		second.place.offset -= PAGE_SIZE;
+		if (!err && (ref->on_disk || second.on_disk) &&
+		    !gosync_same_place(&ref->place, &second.place))
+			err = -EOPNOTSUPP;
+	}
 	return err;
 }
 
-/* Read a disk file's word without dirtying it. Fails if the address names another by now. */
-bool gosync_memory_read_file(const struct gosync_memory *m, u64 *word)
+static int pin_and_name(struct gosync_memory *m, struct gosync_ref *ref)
 {
-	struct gosync_memory now = { .addr = m->addr };
+	int got, err, nr = offset_in_page(m->addr) + m->size > PAGE_SIZE ? 2 : 1;
 
-	if (get_disk(&now))
-		return false;
-	fput(now.file);
-	return gosync_same_place(&now.place, &m->place) && !get_user(*word, (u64 __user *)m->addr);
+	/* Pinning would log a warning for an address just below the stack. */
+	if (fault_in_readable((const char __user *)m->addr, m->size))
+		return fatal_signal_pending(current) ? -EINTR : -EFAULT;
+
+	/* One page at a time, since a call that pins only some does not say why. */
+	do {
+		got = pin_user_pages_fast((m->addr & PAGE_MASK) + m->pinned * PAGE_SIZE, 1, FOLL_WRITE,
+					  &m->pages[m->pinned]);
+	} while (got == 1 && ++m->pinned < nr);
+	if (got == 1)
+		err = name_pages(m, ref);
+	else
+		err = !got || got == -EFAULT ? explain_fault(m->addr + m->pinned * PAGE_SIZE) : got;
+	if (err)
+		gosync_memory_unpin(m);
+	return err;
 }
 
-/* Whether page @i is the one that the name says. Certain only while it is locked. */
-static bool is_named(const struct gosync_memory *m, int i)
+/* Name the object at @addr in @ref. It stays pinned for the first step. */
+int gosync_memory_find(struct gosync_memory *m, u64 addr, size_t size, struct gosync_ref *ref)
+{
+	/* An atomic operation across two cache lines is an oops on some machines. */
+	if (!IS_ALIGNED(addr, sizeof(u64)))
+		return -EINVAL;
+	*m = (struct gosync_memory){ .addr = untagged_addr(addr), .size = size };
+	return pin_and_name(m, ref);
+}
+
+/* Pin it again, unless the address has come to name other memory than @place. */
+static int repin(struct gosync_memory *m, const struct gosync_place *place)
+{
+	struct gosync_ref now;
+	int err = pin_and_name(m, &now);
+
+	if (err || gosync_same_place(&now.place, place))
+		return err;
+	gosync_memory_unpin(m);
+	return -EAGAIN;
+}
+
+/* The folio of page @i, unless the page before has the same. */
+static struct folio *new_folio(const struct gosync_memory *m, int i)
 {
 	struct folio *folio = page_folio(m->pages[i]);
 
-	return READ_ONCE(folio->mapping) == m->place.object &&
-	       folio->index + folio_page_idx(folio, m->pages[i]) == (m->place.offset >> PAGE_SHIFT) + i;
+	return i && folio == page_folio(m->pages[0]) ? NULL : folio;
 }
 
-static bool repeats_folio(const struct gosync_memory *m, int i)
-{
-	return i && page_folio(m->pages[i]) == page_folio(m->pages[0]);
-}
-
-static void unlock_pages(struct gosync_memory *m, int nr, bool dirty)
+static void unlock_pages(const struct gosync_memory *m, int nr)
 {
 	while (nr--) {
-		if (repeats_folio(m, nr))
-			continue;
-		if (dirty)
-			folio_mark_dirty(page_folio(m->pages[nr]));
-		folio_unlock(page_folio(m->pages[nr]));
+		if (new_folio(m, nr))
+			folio_unlock(new_folio(m, nr));
 	}
-	unpin_user_pages(m->pages, m->nr);
 }
 
-static int lock_page_of(struct gosync_memory *m, int i)
+/* -EAGAIN if the folio has left @mapping, or has been cleaned, since it was faulted in. */
+static int lock_dirty_folio(struct folio *folio, const void *mapping)
 {
-	struct folio *folio = page_folio(m->pages[i]);
-
-	/* Only pages of one file, in their order, may be locked together. */
-	if (!is_named(m, i) || !classify(m->pages[i]))
-		return -EAGAIN;
-	if (repeats_folio(m, i))
-		return 0;
 	if (folio_lock_killable(folio))
 		return -EINTR;
-	if (is_named(m, i) && (folio_test_dirty(folio) || !mapping_can_writeback(folio->mapping))) {
+	if (folio->mapping == mapping &&
+	    (folio_test_dirty(folio) || !mapping_can_writeback(folio->mapping))) {
 		folio_wait_stable(folio);
 		return 0;
 	}
 	folio_unlock(folio);
-	return -EBUSY;
+	return -EAGAIN;
 }
 
-/* The pages are not those of the name. Unless the mapping has changed, they never will be. */
-static int explain_mismatch(const struct gosync_memory *m)
+static int lock_pages(struct gosync_memory *m, const struct gosync_place *place)
 {
-	struct gosync_memory now;
-	int err = gosync_memory_get(&now, m->addr, m->size);
+	int i, err;
 
+	for (i = 0; i < m->pinned; i++) {
+		err = new_folio(m, i) ? lock_dirty_folio(new_folio(m, i), place->object) : 0;
+		if (err) {
+			unlock_pages(m, i);
+			gosync_memory_unpin(m);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/* Point @ref at the object, which is safe to write to until gosync_memory_exit(). */
+int gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref)
+{
+	int err, tries = 0;
+
+	do {
+		err = m->pinned ? 0 : repin(m, &ref->place);
+		if (!err && ref->on_disk)
+			err = lock_pages(m, &ref->place);
+	} while (err == -EAGAIN && ++tries < TRIES);
 	if (err)
 		return err;
-	err = gosync_same_place(&now.place, &m->place) && now.file ? -EOPNOTSUPP : -EAGAIN;
-	gosync_memory_put(&now);
-	return err;
+
+	ref->page = m->pages[0];
+	ref->word = page_address(m->pages[0]) + offset_in_page(m->addr);
+	ref->rest = m->pinned > 1 ? page_address(m->pages[1]) : NULL;
+	ref->split = PAGE_SIZE - offset_in_page(m->addr);
+	return 0;
 }
 
-/* Make a disk file's pages safe to write to. -EAGAIN if the address names others by now. */
-int gosync_memory_lock_file(struct gosync_memory *m)
+void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref)
 {
-	int tries, i, err;
-
-	for (tries = 0; tries < TRIES; tries++) {
-		err = pin(m, m->pages, 0);
-		if (err)
-			return err;
-		for (i = 0; i < m->nr && !err; i++)
-			err = lock_page_of(m, i);
-		if (!err)
-			return 0;
-		unlock_pages(m, i - 1, false);
-		if (err == -EINTR)
-			return err;
-		cond_resched();
-	}
-	return err == -EBUSY ? -EAGAIN : explain_mismatch(m);
+	if (ref->on_disk)
+		unlock_pages(m, m->pinned);
+	/* Our store did not go through a page table, so nothing else would mark the page dirty. */
+	unpin_user_pages_dirty_lock(m->pages, m->pinned, true);
+	m->pinned = 0;
 }
 
-void gosync_memory_unlock_file(struct gosync_memory *m)
+/* Whether the address still names @place, and the word there is @word. It dirties no page. */
+bool gosync_memory_has(const struct gosync_memory *m, const struct gosync_place *place, u64 word)
 {
-	unlock_pages(m, m->nr, true);
-}
+	struct gosync_ref now;
+	struct page *page;
+	bool same;
+	u64 value;
 
-/* The name that a process finds for the RAM that the kernel has at @addr, which is checked. */
-int gosync_kernel_place(const void *addr, struct gosync_place *place)
-{
-	struct page *page = is_vmalloc_addr(addr) ? vmalloc_to_page(addr) : virt_to_page(addr);
-
-	*place = (struct gosync_place){ page, offset_in_page(addr) };
-	return page ? 0 : -EFAULT;
+	if (get_user(value, (u64 __user *)m->addr) || value != word ||
+	    get_user_pages_fast(m->addr & PAGE_MASK, 1, 0, &page) != 1)
+		return false;
+	same = !gosync_name_page(page, current->mm, m->addr, &now) &&
+	       gosync_same_place(&now.place, place);
+	put_page(page);
+	return same;
 }

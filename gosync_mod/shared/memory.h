@@ -5,33 +5,31 @@
 
 #include <linux/mm_types.h>
 
-#include "core/treap.h"
+#include "wait/ref.h"
 
 /**
  * struct gosync_memory - an object in the current process's memory
- * @place: its name, which stays valid until gosync_memory_put()
  * @addr: its address
  * @size: its size
- * @nr: the pages that it touches: 1 or 2
- * @pages: pinned: all the time in RAM, and between lock and unlock on a disk
- * @file: NULL in RAM
+ * @pinned: how many of @pages are: those that the object touches, or none
+ * @pages: see @pinned
  */
 struct gosync_memory {
-	struct gosync_place place;
 	unsigned long addr;
 	unsigned int size;
-	int nr;
+	int pinned;
 	struct page *pages[2];
-	struct file *file;
 };
 
-int __must_check gosync_memory_get(struct gosync_memory *m, u64 addr, size_t size);
-void gosync_memory_put(struct gosync_memory *m);
-int __must_check gosync_memory_verify(const struct gosync_memory *m);
-bool gosync_memory_read_file(const struct gosync_memory *m, u64 *word);
-int __must_check gosync_memory_lock_file(struct gosync_memory *m);
-void gosync_memory_unlock_file(struct gosync_memory *m);
-int __must_check gosync_kernel_place(const void *addr, struct gosync_place *place);
+int __must_check gosync_name_page(struct page *page, struct mm_struct *mm, unsigned long addr,
+				  struct gosync_ref *ref);
+int __must_check gosync_memory_find(struct gosync_memory *m, u64 addr, size_t size,
+				    struct gosync_ref *ref);
+int __must_check gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref);
+void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref);
+void gosync_memory_unpin(struct gosync_memory *m);
+bool gosync_memory_has(const struct gosync_memory *m, const struct gosync_place *place, u64 word);
+struct file *gosync_mapped_file(struct mm_struct *mm, unsigned long addr, u64 *offset);
 
 static inline u64 gosync_file_offset(const struct vm_area_struct *vma, unsigned long addr)
 {

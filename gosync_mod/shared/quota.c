@@ -15,7 +15,8 @@ struct gosync_quota {
 	struct hlist_node node;
 	kuid_t uid;
 	unsigned int used;
-	atomic_t tickers;
+	/* Only the tick touches these. */
+	unsigned int pass, tickers, last_tickers;
 };
 
 static DEFINE_HASHTABLE(quotas, 8);
@@ -45,14 +46,14 @@ static struct gosync_quota *quota_of(kuid_t uid)
 	return NULL;
 }
 
-struct gosync_quota *gosync_quota_get(void)
+struct gosync_quota *gosync_quota_get(bool capped)
 {
 	struct gosync_quota *quota, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
 	kuid_t uid = payer();
 
 	mutex_lock(&quotas_lock);
 	quota = quota_of(uid) ?: fresh;
-	if (quota && quota->used >= READ_ONCE(max_per_user))
+	if (quota && capped && quota->used >= READ_ONCE(max_per_user))
 		quota = NULL;
 	if (quota && !quota->used++) {
 		quota->uid = uid;
@@ -74,7 +75,13 @@ void gosync_quota_put(struct gosync_quota *quota)
 	mutex_unlock(&quotas_lock);
 }
 
-int gosync_quota_tickers(struct gosync_quota *quota, int change)
+unsigned int gosync_quota_count_tick(struct gosync_quota *quota, unsigned int pass)
 {
-	return atomic_add_return(change, &quota->tickers);
+	if (quota->pass != pass) {
+		quota->last_tickers = quota->tickers;
+		quota->tickers = 0;
+		quota->pass = pass;
+	}
+	quota->tickers++;
+	return quota->last_tickers;
 }

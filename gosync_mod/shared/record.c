@@ -4,52 +4,41 @@
  * that spends it or finds no use for it, which has a reference to the member, or
  * else with the member. Others may take it out of the semtable, but no more.
  */
+#include <linux/file.h>
 #include <linux/slab.h>
 
-#include "core/record.h"
-#include "member.h"
-#include "memory.h"
+#include "handle.h"
 #include "quota.h"
 #include "record.h"
+#include "sync/record.h"
 
 struct record {
 	struct gosync_entry entry;
 	struct list_head list;
 	struct gosync_quota *quota;
-	struct gosync_memory memory;	/* keeps the entry's key valid */
+	struct file *file;	/* keeps the memory's name, even while nobody has it mapped */
 };
 
-struct gosync_entry *gosync_record_alloc(struct gosync_member *m, const struct gosync_memory *at)
+/* Give @h a spare record. Unless it is @capped, it counts against the user's cap but ignores it. */
+int gosync_record_make(struct gosync_handle *h, bool capped)
 {
 	struct record *r = kzalloc(sizeof(*r), GFP_KERNEL_ACCOUNT);
-	int err = -ENOMEM;
+	struct gosync_member *m = h->member;
+	u64 offset;
 
-	if (!r)
-		goto fail;
-	r->quota = gosync_quota_get();
-	if (!r->quota)
-		goto free;
-	err = gosync_memory_get(&r->memory, at->addr, sizeof(u64));
-	if (err)
-		goto uncharge;
-	err = -EAGAIN;
-	if (!gosync_same_place(&r->memory.place, &at->place))
-		goto put;
-
-	r->entry.node.key.place = at->place;
+	if (r)
+		r->quota = gosync_quota_get(capped);
+	if (!r || !r->quota) {
+		kfree(r);
+		return -ENOMEM;
+	}
+	r->file = h->ref.private ? NULL : gosync_mapped_file(current->mm, h->memory.addr, &offset);
+	r->entry.node.key.place = h->ref.place;
 	spin_lock(&m->records_lock);
 	list_add(&r->list, &m->records);
 	spin_unlock(&m->records_lock);
-	return &r->entry;
-
-put:
-	gosync_memory_put(&r->memory);
-uncharge:
-	gosync_quota_put(r->quota);
-free:
-	kfree(r);
-fail:
-	return ERR_PTR(err);
+	h->ref.spare = &r->entry;
+	return 0;
 }
 
 /* @entry is not in the semtable. */
@@ -60,7 +49,8 @@ void gosync_record_free(struct gosync_member *m, struct gosync_entry *entry)
 	spin_lock(&m->records_lock);
 	list_del(&r->list);
 	spin_unlock(&m->records_lock);
-	gosync_memory_put(&r->memory);
+	if (r->file)
+		fput(r->file);
 	gosync_quota_put(r->quota);
 	kfree(r);
 }

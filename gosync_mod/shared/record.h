@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The memory behind core/record.h's records. */
+/* The memory behind sync/record.h's records. */
 #ifndef GOSYNC_SHARED_RECORD_H
 #define GOSYNC_SHARED_RECORD_H
 
-#include "core/semtable.h"
+#include "queue/semtable.h"
 
+struct gosync_handle;
 struct gosync_member;
-struct gosync_memory;
 
-struct gosync_entry *gosync_record_alloc(struct gosync_member *m, const struct gosync_memory *at);
+int __must_check gosync_record_make(struct gosync_handle *h, bool capped);
 void gosync_record_free(struct gosync_member *m, struct gosync_entry *entry);
 void gosync_records_free_all(struct gosync_member *m);
 

@@ -57,7 +57,7 @@ void pause_cpu(void)
 #include "internal.h"
 
 #define gosync_sleep(cmd, args)		gosync_sleep(cmd, enters_module(2, args))
-#define gosync_op(cmd, object, ...)	gosync_op(cmd, enters_module(1, object), __VA_ARGS__)
+#define gosync_op_surely(cmd, at, ...)	gosync_op_surely(cmd, enters_module(1, at), __VA_ARGS__)
 #include "contend.h"
 
 void bench_count_into(struct bench_task *t)

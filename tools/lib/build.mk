@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 SONAME := libgosync.so.0
 LIB_SOURCES := $(wildcard tools/lib/*.c)
-LIB_HEADERS := $(wildcard tools/lib/*.h uapi/linux/*.h)
+LIB_HEADERS := $(wildcard tools/lib/*.h uapi/*.h uapi/linux/*.h)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
 LIB_A := $(O)/lib/libgosync.a
 LIB_SO := $(O)/lib/libgosync.so.$(VERSION)

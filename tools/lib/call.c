@@ -2,12 +2,34 @@
 /* The arguments of the ioctls. */
 #include "internal.h"
 
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define NSEC_PER_SEC	1000000000
-#define FUTILE_TRIES	16
+
+/*
+ * If @err is a shortage of memory or of descriptors, wait a little and return true.
+ * A call that cannot report it has to get past it. This is no cancellation point.
+ */
+bool gosync_outwait(int err)
+{
+	/* In the kernel's own layout, which does not follow time_t. */
+	const long millisecond[] = { 0, NSEC_PER_SEC / 1000 };
+	int saved = errno;
+
+	if (err != ENOMEM && err != EMFILE && err != ENFILE)
+		return false;
+	syscall(SYS_nanosleep, millisecond, NULL);
+	errno = saved;
+	return true;
+}
+
+struct gosync_spin_context gosync_spin_context(void)
+{
+	static __thread struct gosync_spin_history history;
+
+	return (struct gosync_spin_context){ gosync_pause_ns, gosync_cpus, &history };
+}
 
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags)
 {
@@ -16,30 +38,16 @@ int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags)
 	return gosync_ioctl(cmd, &op, &value);
 }
 
+int gosync_op_surely(unsigned long cmd, void *object, int value, unsigned int flags)
+{
+	return PERSIST(gosync_op(cmd, object, value, flags));
+}
+
 int gosync_sleep(unsigned long cmd, struct gosync_wait *args)
 {
 	int value;
 
 	return gosync_ioctl(cmd, args, &value);
-}
-
-/*
- * A loop of tries would spend its whole time slice behind a holder that it has
- * preempted. So it yields, once in so many that find the very same hold; but not
- * under SCHED_DEADLINE, where that is a sleep until the next period.
- */
-int gosync_try(unsigned long cmd, struct gosync_word *word, struct gosync_wait *args)
-{
-	static __thread unsigned int last, tries;
-	unsigned int hold = (uintptr_t)word ^ __gosync_peek(word);
-	int err = gosync_sleep(cmd, args);
-
-	tries = err == EBUSY && hold == last ? tries + 1 : 1;
-	last = hold;
-	if (tries % FUTILE_TRIES == 0 &&
-	    (syscall(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK) != SCHED_DEADLINE)
-		sched_yield();
-	return err;
 }
 
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec)

@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "internal.h"
 
-#include <sched.h>
-
 /* A wait may not fail for want of a record, and a slot comes free when any reader leaves. */
-static int rlock_for_sure(struct gosync_rwmutex *rw)
-{
-	int err;
-
-	while ((err = gosync_rwmutex_rlock(rw)) == ENOMEM)
-		sched_yield();
-	return err;
-}
-
 static int lock_again(void *lock, unsigned int side)
 {
 	if (side == GOSYNC_WAIT_READER)
-		return rlock_for_sure(lock);
+		return PERSIST(gosync_rwmutex_rlock(lock));
 	return side == GOSYNC_WAIT_WRITER ? gosync_rwmutex_lock(lock) : gosync_mutex_lock(lock);
 }
 
@@ -28,7 +17,7 @@ static int await(struct gosync_cond *cond, void *lock, unsigned int side, struct
 	args->lock = (uintptr_t)lock;
 	args->flags |= side;
 	gosync_releasing(side == GOSYNC_WAIT_READER ? gosync_readers_of(lock) : lock);
-	gosync_must_hold("gosync_cond_wait", gosync_ioctl(GOSYNC_IOC_COND_WAIT, args, &outcome));
+	gosync_must_hold("gosync_cond_wait", PERSIST(gosync_ioctl(GOSYNC_IOC_COND_WAIT, args, &outcome)));
 
 	if (outcome & GOSYNC_COND_UNLOCKED)
 		err = lock_again(lock, side);
@@ -66,12 +55,12 @@ void gosync_cond_signal(struct gosync_cond *cond)
 {
 	gosync_releasing(cond);
 	if (!__gosync_fast_notify(&cond->word) && !__gosync_fast_signal(&cond->word))
-		MUST(gosync_op(GOSYNC_IOC_COND_SIGNAL, cond, 0, 0));
+		MUST(gosync_op_surely(GOSYNC_IOC_COND_SIGNAL, cond, 0, 0));
 }
 
 void gosync_cond_broadcast(struct gosync_cond *cond)
 {
 	gosync_releasing(cond);
 	if (!__gosync_fast_notify(&cond->word))
-		MUST(gosync_op(GOSYNC_IOC_COND_BROADCAST, cond, 0, 0));
+		MUST(gosync_op_surely(GOSYNC_IOC_COND_BROADCAST, cond, 0, 0));
 }

@@ -2,6 +2,9 @@
 /*
  * The process's connection to the module: its id, and a descriptor.
  *
+ * The descriptor is opened when the library is loaded, since by its first lock the
+ * program may have used up its descriptors, changed its root or dropped privileges.
+ *
  * A program may close that descriptor and reuse its number. So the module sets
  * a flag of ours at every close of the device, after which the descriptor is
  * checked, and replaced if need be, before it is used again. The process stays
@@ -34,6 +37,9 @@ unsigned int gosync_pause_ns, gosync_cpus;
 /* These a child inherits, in case it can no longer open the device. */
 static int device_fd = -1;
 static dev_t device_number;
+
+/* Above those that programs and shells expect to get, but within the smallest table. */
+#define HIGH_FD		63
 
 #define LOAD(x)		__atomic_load_n(&(x), __ATOMIC_SEQ_CST)
 #define STORE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_SEQ_CST)
@@ -91,9 +97,11 @@ static int open_device(void)
 	if (fd < 0)
 		return errno == ENXIO ? ENODEV : errno == EPERM ? EACCES : errno;
 
+	high = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_FD);
 	/* A daemon that has closed its standard streams expects to get those numbers back. */
-	if (fd <= STDERR_FILENO) {
+	if (high < 0 && fd <= STDERR_FILENO)
 		high = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (high >= 0 || fd <= STDERR_FILENO) {
 		close(fd);
 		if (high < 0)
 			return EMFILE;
@@ -105,6 +113,16 @@ static int open_device(void)
 	else
 		STORE(device_fd, fd);
 	return err;
+}
+
+/* A failure shows again at the first call, which can report it. */
+static void __attribute__((__constructor__(101))) open_early(void)
+{
+	int saved = errno;
+
+	if (device_fd < 0)
+		open_device();
+	errno = saved;
 }
 
 static int enrol(struct self *self)
@@ -165,12 +183,18 @@ static bool is_ready(void)
 	return !LOAD(self->closed) && LOAD(self->ready);
 }
 
-int gosync_enrol(unsigned int *id)
+/* Enrols too. It may change errno. */
+int gosync_descriptor(int *fd)
+{
+	*fd = is_ready() ? LOAD(device_fd) : -1;
+	return *fd < 0 ? connect_device(fd) : 0;
+}
+
+int gosync_enrol(void)
 {
 	int fd, saved = errno, err = __gosync_self() ? 0 : connect_device(&fd);
 
 	errno = saved;
-	*id = __gosync_self();
 	return err;
 }
 
@@ -180,10 +204,7 @@ int gosync_ioctl(unsigned long cmd, void *arg, int *value)
 	int fd, err, saved = errno;
 
 	do {
-		err = 0;
-		fd = is_ready() ? LOAD(device_fd) : -1;
-		if (fd < 0)
-			err = connect_device(&fd);
+		err = gosync_descriptor(&fd);
 		if (err)
 			break;
 		*value = ioctl(fd, cmd, arg);

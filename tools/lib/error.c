@@ -15,7 +15,7 @@ const char *gosync_strerror(int err)
 		       ": run 'modprobe gosync'; in a container or a chroot, pass the device in";
 	case EACCES:
 		return "no permission to open " GOSYNC_DEVICE
-		       ": check its mode, or call gosync_init() before dropping privileges";
+		       ": check its mode; after dropping privileges, leave libgosync's descriptor open";
 	case EPROTO:
 		return "libgosync and the gosync module are of different versions: upgrade both";
 	case ENOMEM:
@@ -26,6 +26,8 @@ const char *gosync_strerror(int err)
 		return "the object's memory is unmapped, read-only or truncated: keep it mapped";
 	case EOPNOTSUPP:
 		return "the object is in device memory or DAX, or spans two files: move it";
+	case EMEDIUMTYPE:
+		return "the object is in memfd_secret() memory, which the kernel cannot reach: move it";
 	case EPERM:
 		return "this process does not hold the lock: release only what it has taken";
 	case ERANGE:

@@ -36,15 +36,16 @@ struct timespec;
  * gosync_init() - enrol this process now, and check that gosync can be used
  * @mem: where objects are to live, or NULL
  *
- * The first call that needs the device does this by itself, but may not be able
- * to report a failure. Call it before chroot() or a change of user: the
- * descriptor that it opens stays open, and serves forked children too.
+ * The first call that needs the module does this by itself, but may not be able
+ * to report a failure. The library opens the device when it is loaded, so chroot()
+ * and a change of user need no preparation, as long as the program leaves that
+ * descriptor open. One that closes all its descriptors calls this afterwards.
  *
  * Return: 0; ENOENT or ENODEV if the module is not loaded; EACCES without
- * permission on /dev/gosync; EPROTO if the module is of another version; ENOMEM
- * past the cap for this user; EINVAL if @mem is misaligned; EFAULT if it is not
- * writable memory; EOPNOTSUPP if it is device memory or DAX; or another error
- * from open().
+ * permission on /dev/gosync; EPROTO if the module is of another version; ENOMEM;
+ * EINVAL if @mem is misaligned; EFAULT if it is not writable memory; EOPNOTSUPP
+ * if it is device memory or DAX; EMEDIUMTYPE if it is from memfd_secret(); or
+ * another error from open().
  */
 int GOSYNC_MUST_CHECK gosync_init(void *mem);
 
@@ -72,8 +73,8 @@ int GOSYNC_MUST_CHECK gosync_mutex_lock(struct gosync_mutex *m);
  * gosync_mutex_trylock() - take a mutex if that needs no wait
  * @m: the mutex
  *
- * It may overtake waiters, unless one is starving. A failure costs a system
- * call, to see whether the holder lives.
+ * It may overtake waiters, unless one is starving. A loop of tries asks the module
+ * about once a millisecond whether the holder lives, and at once after a death.
  *
  * Return: 0 or EOWNERDEAD with the lock. Without it: EBUSY, or an error as from
  * gosync_init().
@@ -110,6 +111,19 @@ void gosync_mutex_unlock(struct gosync_mutex *m);
  * Until some holder calls this, every locker gets EOWNERDEAD.
  */
 void gosync_mutex_consistent(struct gosync_mutex *m);
+
+/**
+ * gosync_mutex_fork() - fork a child that takes over the caller's hold
+ * @m: the mutex, held
+ *
+ * After a plain fork() a shared mutex stays the parent's. Here it is the child's
+ * by the time that either returns, and is never free in between, so the parent
+ * may exit at once. If the parent dies inside this call, so does the child.
+ *
+ * Return: as fork(): the child's PID, 0 in the child, or -1 with errno set, no
+ * child, and the hold unchanged. EPERM means that the caller does not hold @m.
+ */
+pid_t GOSYNC_MUST_CHECK gosync_mutex_fork(struct gosync_mutex *m);
 
 /**
  * gosync_rwmutex_lock() - lock for writing
@@ -201,6 +215,14 @@ void gosync_rwmutex_runlock(struct gosync_rwmutex *rw);
 void gosync_rwmutex_consistent(struct gosync_rwmutex *rw);
 
 /**
+ * gosync_rwmutex_fork() - fork a child that takes over the write lock, or one read lock
+ * @rw: the lock, held
+ *
+ * Return: as gosync_mutex_fork().
+ */
+pid_t GOSYNC_MUST_CHECK gosync_rwmutex_fork(struct gosync_rwmutex *rw);
+
+/**
  * gosync_cond_wait() - release a mutex, wait for a signal, and lock again
  * @cond: the Cond
  * @m: held on entry and on every return
@@ -278,7 +300,6 @@ int GOSYNC_MUST_CHECK gosync_cond_wait_write_until(struct gosync_cond *cond,
  * gosync_cond_signal() - end the oldest wait, if there is one
  * @cond: the Cond
  *
- * Notified waiters wake one at a time, each when the last has the lock again.
  * Call it before unlocking: then, should the process die first, the waiters
  * wake all the same.
  */
@@ -353,8 +374,7 @@ pid_t GOSYNC_MUST_CHECK gosync_waitgroup_fork(struct gosync_waitgroup *wg);
  * @wg: the group
  *
  * @wg may be used again at once, even if others waited for the same zero. It may
- * be freed at once unless another waiter has yet to fall asleep, or has been
- * interrupted by a signal handler, a stop or a debugger: those still look at @wg.
+ * be freed at once, unless another waiter has yet to fall asleep.
  *
  * Return: 0, or EOWNERDEAD if a counted process died before its done and nobody
  * has called gosync_waitgroup_consistent() since.
@@ -473,10 +493,8 @@ GOSYNC_FAST void gosync_mutex_unlock(struct gosync_mutex *m)
 GOSYNC_FAST int gosync_rwmutex_rlock(struct gosync_rwmutex *rw)
 {
 	unsigned int id = __gosync_self(), slot = __gosync_home_slot(id);
-	int got = 0;
+	int got = id ? __gosync_fast_rlock_or_defer(rw, id, &slot) : 0;
 
-	if (id && !(__gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT))
-		got = __gosync_fast_rlock(rw, id, &slot);
 	if (__gosync_rare(got == GOSYNC_FAST_UNDO))
 		__gosync_rwmutex_runlock(rw, slot);
 	return __gosync_rare(got <= 0) ? __gosync_rwmutex_rlock(rw) : 0;

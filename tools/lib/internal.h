@@ -12,8 +12,8 @@
 #define GOSYNC_BUILDING
 #include <errno.h>
 #include <gosync.h>
+#include <gosync_spin.h>
 #include <linux/gosync.h>
-#include <linux/gosync_spin.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,7 +24,8 @@
 extern unsigned int gosync_pause_ns, gosync_cpus;
 
 /* device.c: these return 0 or a positive errno. */
-int gosync_enrol(unsigned int *id);
+int gosync_enrol(void);
+int gosync_descriptor(int *fd);
 int gosync_ioctl(unsigned long cmd, void *arg, int *value);
 
 /* error.c */
@@ -32,11 +33,26 @@ void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__
 
 /* call.c */
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags);
+int gosync_op_surely(unsigned long cmd, void *object, int value, unsigned int flags);
 int gosync_sleep(unsigned long cmd, struct gosync_wait *args);
-int gosync_try(unsigned long cmd, struct gosync_word *word, struct gosync_wait *args);
 int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec);
+struct gosync_spin_context gosync_spin_context(void);
+bool gosync_outwait(int err);
+
+/* try.c */
+int gosync_try(unsigned long cmd, struct gosync_word *word);
 
 #pragma GCC visibility pop
+
+/* The result of @call, which is made again for as long as it fails for want of a resource. */
+#define PERSIST(call) ({			\
+	int result_;				\
+						\
+	do					\
+		result_ = (call);		\
+	while (__gosync_rare(result_) && gosync_outwait(result_));	\
+	result_;				\
+})
 
 /* For a call that has no way to return an error. */
 #define MUST(call)					\

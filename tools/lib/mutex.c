@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "contend.h"
 
-static int lock(struct gosync_mutex *m, struct gosync_wait *args)
+static __attribute__((__noinline__)) int lock(struct gosync_mutex *m, struct gosync_wait *args)
 {
 	return gosync_acquired(m, gosync_contend(&m->word, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK,
 						 args));
@@ -18,14 +18,16 @@ SPECIALISED bool lock_at_once(struct gosync_mutex *m)
 int gosync_mutex_lock(struct gosync_mutex *m)
 {
 	return lock_at_once(m) ? gosync_acquired(m, 0) :
-				 gosync_must_hold(__func__, lock(m, WAIT_FOREVER));
+				 gosync_must_hold(__func__, PERSIST(lock(m, WAIT_FOREVER)));
 }
 
 int __gosync_mutex_lock(struct gosync_mutex *m) __attribute__((__alias__("gosync_mutex_lock")));
 
 int gosync_mutex_trylock(struct gosync_mutex *m)
 {
-	return lock_at_once(m) ? gosync_acquired(m, 0) : lock(m, WAIT_TRY);
+	if (!__gosync_self())
+		return lock(m, WAIT_TRY);
+	return gosync_acquired(m, lock_at_once(m) ? 0 : gosync_try(GOSYNC_IOC_MUTEX_LOCK, &m->word));
 }
 
 DEFINE_UNTIL(gosync_mutex_lock_until, lock(m, &args), struct gosync_mutex *m)
@@ -41,5 +43,5 @@ void __gosync_mutex_unlock(struct gosync_mutex *m)
 
 void gosync_mutex_consistent(struct gosync_mutex *m)
 {
-	MUST(gosync_op(GOSYNC_IOC_MUTEX_CONSISTENT, m, 0, 0));
+	MUST(gosync_op_surely(GOSYNC_IOC_MUTEX_CONSISTENT, m, 0, 0));
 }

@@ -23,14 +23,14 @@ static int run(struct gosync_once *once, int (*fn)(void *arg), void *arg)
 int gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg)
 {
 	struct gosync_wait args = { .addr = (uintptr_t)once };
-	unsigned int id;
-	int err;
+	int err = 0;
 
 	if (__gosync_load(&once->word) & GOSYNC_ONCE_DONE)
 		return gosync_acquired(once, 0);
 
-	MUST(gosync_enrol(&id));
-	err = __gosync_fast_lock(&once->word, id) ? 0 : gosync_sleep(GOSYNC_IOC_ONCE_BEGIN, &args);
+	MUST(PERSIST(gosync_enrol()));
+	if (!__gosync_fast_lock(&once->word, __gosync_self()))
+		err = PERSIST(gosync_sleep(GOSYNC_IOC_ONCE_BEGIN, &args));
 	gosync_acquired(once, 0);
 	if (err == EALREADY)
 		return 0;
@@ -40,8 +40,8 @@ int gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg)
 	if (err)
 		return err;
 	gosync_releasing(once);
-	if (!__gosync_fast_once_done(&once->word, id))
-		MUST(gosync_op(GOSYNC_IOC_ONCE_DONE, once, 0, 0));
+	if (!__gosync_fast_once_done(&once->word, __gosync_self()))
+		MUST(gosync_op_surely(GOSYNC_IOC_ONCE_DONE, once, 0, 0));
 	return 0;
 }
 

@@ -9,7 +9,7 @@ static int lock(struct gosync_rwmutex *rw, struct gosync_wait *args)
 
 int gosync_rwmutex_lock(struct gosync_rwmutex *rw)
 {
-	return gosync_must_hold(__func__, lock(rw, WAIT_FOREVER));
+	return gosync_must_hold(__func__, PERSIST(lock(rw, WAIT_FOREVER)));
 }
 
 int gosync_rwmutex_trylock(struct gosync_rwmutex *rw)
@@ -27,7 +27,7 @@ void gosync_rwmutex_unlock(struct gosync_rwmutex *rw)
 
 void gosync_rwmutex_consistent(struct gosync_rwmutex *rw)
 {
-	MUST(gosync_op(GOSYNC_IOC_RWMUTEX_CONSISTENT, rw, 0, 0));
+	MUST(gosync_op_surely(GOSYNC_IOC_RWMUTEX_CONSISTENT, rw, 0, 0));
 }
 
 static int rlock(struct gosync_rwmutex *rw, struct gosync_wait *args)
@@ -38,13 +38,12 @@ static int rlock(struct gosync_rwmutex *rw, struct gosync_wait *args)
 
 int gosync_rwmutex_rlock(struct gosync_rwmutex *rw)
 {
-	unsigned int id = __gosync_self();
 	int err;
 
-	if (id && !(__gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT) &&
-	    gosync_at_once(&rw->word, GOSYNC_WANT_READ, id))
-		return gosync_acquired(rw, 0);
-	err = rlock(rw, WAIT_FOREVER);
+	/* Past the user's cap on records the caller is told, and can do better than to wait. */
+	do
+		err = rlock(rw, WAIT_FOREVER);
+	while (err && err != ENOMEM && gosync_outwait(err));
 	return err == ENOMEM ? err : gosync_must_hold(__func__, err);
 }
 

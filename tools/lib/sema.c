@@ -12,7 +12,7 @@ static int acquire(struct gosync_sema *sema, struct gosync_wait *args)
 void gosync_sema_acquire(struct gosync_sema *sema)
 {
 	MUST(__gosync_fast_acquire(&sema->word) ? gosync_acquired(sema, 0) :
-						  acquire(sema, WAIT_FOREVER));
+						  PERSIST(acquire(sema, WAIT_FOREVER)));
 }
 
 /* With no holder that could be dead, an empty semaphore needs no second opinion. */
@@ -30,5 +30,5 @@ void gosync_sema_release(struct gosync_sema *sema, unsigned int n)
 	MUST(n > INT_MAX ? EINVAL : 0);
 	gosync_releasing(sema);
 	if (n && !__gosync_fast_release(&sema->word, n))
-		MUST(gosync_op(GOSYNC_IOC_SEMA_RELEASE, sema, n, 0));
+		MUST(gosync_op_surely(GOSYNC_IOC_SEMA_RELEASE, sema, n, 0));
 }

@@ -11,7 +11,7 @@ void gosync_waitgroup_add(struct gosync_waitgroup *wg, int delta)
 {
 	gosync_releasing(wg);
 	if (!__gosync_fast_add(&wg->word, delta))
-		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_ADD, wg, delta, 0));
+		MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_ADD, wg, delta, 0));
 }
 
 /* A claim of ours would show in the word, but only the module knows whose each one is. */
@@ -19,7 +19,7 @@ void gosync_waitgroup_done(struct gosync_waitgroup *wg)
 {
 	gosync_releasing(wg);
 	if ((__gosync_peek(&wg->word) & GOSYNC_WAITGROUP_CLAIMS) || !__gosync_fast_add(&wg->word, -1))
-		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, 0));
+		MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, 0));
 }
 
 int gosync_waitgroup_claim(struct gosync_waitgroup *wg)
@@ -29,22 +29,15 @@ int gosync_waitgroup_claim(struct gosync_waitgroup *wg)
 
 void gosync_waitgroup_consistent(struct gosync_waitgroup *wg)
 {
-	MUST(gosync_op(GOSYNC_IOC_WAITGROUP_CONSISTENT, wg, 0, 0));
+	MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_CONSISTENT, wg, 0, 0));
 }
-
-/* A spin that fails may have kept the CPU from those we wait for, so the next are left out. */
-#define SKIPPED_SPINS	15
 
 static int spin_and_sleep(struct gosync_waitgroup *wg, struct gosync_wait *args)
 {
-	static __thread unsigned int skip;
-
 	args->addr = (uintptr_t)wg;
 	args->round = __gosync_round(__gosync_peek(&wg->word));
-	if (!skip && __gosync_self() &&
-	    __gosync_spin_for_zero(&wg->word, args->round, gosync_pause_ns, gosync_cpus))
+	if (__gosync_self() && __gosync_spin_for_zero(&wg->word, args->round, gosync_spin_context()))
 		return 0;
-	skip = skip ? skip - 1 : SKIPPED_SPINS;
 	return gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, args);
 }
 
@@ -55,7 +48,7 @@ static int await(struct gosync_waitgroup *wg, struct gosync_wait *args)
 
 int gosync_waitgroup_wait(struct gosync_waitgroup *wg)
 {
-	return gosync_must_hold(__func__, await(wg, WAIT_FOREVER));
+	return gosync_must_hold(__func__, PERSIST(await(wg, WAIT_FOREVER)));
 }
 
 DEFINE_UNTIL(gosync_waitgroup_wait_until, await(wg, &args), struct gosync_waitgroup *wg)
@@ -127,13 +120,13 @@ static pid_t fork_counted(struct gosync_waitgroup *wg, int *child_counted)
 	int err = pid < 0 ? errno : 0;
 
 	if (!pid) {
-		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_CLAIM, wg, 0, GOSYNC_OP_BIRTH));
+		MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_CLAIM, wg, 0, GOSYNC_OP_BIRTH));
 		__atomic_store_n(child_counted, 1, __ATOMIC_SEQ_CST);
 		return 0;
 	}
 
 	if (pid > 0 && !count_child(wg, pid, child_counted))
-		MUST(gosync_op(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, GOSYNC_OP_ABANDON));
+		MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_DONE, wg, 0, GOSYNC_OP_ABANDON));
 	else
 		gosync_waitgroup_done(wg);
 	errno = err ?: errno;

@@ -16,6 +16,9 @@
 /* The size of the memory that mmap() finds behind each open of the device. */
 #define GOSYNC_MMAP_SIZE	(1ULL << 40)
 
+/* The offset of a read-only page that starts with a __u32, the epoch: see GOSYNC_IOC_ALIVE. */
+#define GOSYNC_MMAP_EPOCH	GOSYNC_MMAP_SIZE
+
 /**
  * struct gosync_enrol - argument of GOSYNC_IOC_ENROL
  * @closed: 0, or the address of a __u32 that the module is to set to 1 whenever
@@ -93,6 +96,7 @@ struct gosync_op {
 #define GOSYNC_IOC_VERSION		_IOR(GOSYNC_IOC_TYPE, 0x00, __u32)
 #define GOSYNC_IOC_ENROL		_IOWR(GOSYNC_IOC_TYPE, 0x01, struct gosync_enrol)
 #define GOSYNC_IOC_CHECK		GOSYNC_IOC_OP(0x02)
+#define GOSYNC_IOC_ALIVE		_IO(GOSYNC_IOC_TYPE, 0x03)
 
 #define GOSYNC_IOC_MUTEX_LOCK		GOSYNC_IOC_WAIT(0x10)
 #define GOSYNC_IOC_MUTEX_UNLOCK		GOSYNC_IOC_OP(0x11)
@@ -120,5 +124,8 @@ struct gosync_op {
 #define GOSYNC_IOC_ONCE_BEGIN		GOSYNC_IOC_WAIT(0x22)
 #define GOSYNC_IOC_ONCE_DONE		GOSYNC_IOC_OP(0x23)
 #define GOSYNC_IOC_ONCE_FAIL		GOSYNC_IOC_OP(0x24)
+
+#define GOSYNC_IOC_MUTEX_GIVE		GOSYNC_IOC_OP(0x25)
+#define GOSYNC_IOC_RWMUTEX_GIVE		GOSYNC_IOC_OP(0x26)
 
 #endif /* _UAPI_LINUX_GOSYNC_H */

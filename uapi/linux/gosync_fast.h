@@ -7,6 +7,9 @@
  * state that needs nothing more from its maker, who may die or stop right
  * there. One that returns 0 has changed nothing: the slow path must do the job.
  *
+ * The kernel gives up on a word that keeps changing under its compare-and-swap,
+ * since a process that can write the word could make that go on for ever.
+ *
  * @id is the caller's member id, or 0 for a lock that only the kernel can reach.
  */
 #ifndef _UAPI_LINUX_GOSYNC_FAST_H
@@ -34,6 +37,7 @@
 #endif
 #define __gosync_cas(w, old, next)	try_cmpxchg(&(w)->bits, old, next)
 #define __gosync_relax()		cpu_relax()
+#define __gosync_retry(failures)	(++(failures) < 16)
 #else
 #define GOSYNC_FAST \
 	extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
@@ -41,6 +45,7 @@
 #define __gosync_load(w)		__atomic_load_n(&(w)->bits, __ATOMIC_SEQ_CST)
 #define __gosync_cas(w, old, next) \
 	__atomic_compare_exchange_n(&(w)->bits, old, next, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)
+#define __gosync_retry(failures)	((void)(failures), 1)
 #if defined(__x86_64__) || defined(__i386__)
 #define __gosync_relax()		__builtin_ia32_pause()
 #elif defined(__aarch64__)
@@ -64,6 +69,7 @@
 #endif
 
 #define __gosync_rare(x)	__builtin_expect(!!(x), 0)
+#define __gosync_usual(x)	__builtin_expect(!!(x), 1)
 #define __GOSYNC_LOW		0xffffffffULL
 
 /* What sends a reader, and what sends an exclusive locker, to the slow path. */
@@ -106,23 +112,29 @@ GOSYNC_FAST int __gosync_may_acquire(unsigned long long v)
 GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
 {
 	unsigned long long v = __gosync_peek(w);
+	int failures = 0;
 
 	do {
 		if (__gosync_rare(v & __GOSYNC_NO_LOCK))
-			return 0;
-	} while (__gosync_rare(!__gosync_cas(w, &v, __gosync_locked_by(v, id))));
-	return 1;
+			break;
+		if (__gosync_usual(__gosync_cas(w, &v, __gosync_locked_by(v, id))))
+			return 1;
+	} while (__gosync_retry(failures));
+	return 0;
 }
 
 GOSYNC_FAST int __gosync_fast_unlock(struct gosync_word *w, unsigned int id)
 {
 	unsigned long long v = __gosync_peek_to_write(w);
+	int failures = 0;
 
 	do {
 		if (__gosync_rare(!__gosync_may_unlock(v, id)))
-			return 0;
-	} while (__gosync_rare(!__gosync_cas(w, &v, __gosync_released(v))));
-	return 1;
+			break;
+		if (__gosync_usual(__gosync_cas(w, &v, __gosync_released(v))))
+			return 1;
+	} while (__gosync_retry(failures));
+	return 0;
 }
 
 /* The holder of a Once releases it and marks it done, in one step. */
@@ -137,12 +149,15 @@ GOSYNC_FAST int __gosync_fast_once_done(struct gosync_word *w, unsigned int id)
 GOSYNC_FAST int __gosync_fast_acquire(struct gosync_word *w)
 {
 	unsigned long long v = __gosync_peek(w);
+	int failures = 0;
 
 	do {
 		if (!__gosync_may_acquire(v))
-			return 0;
-	} while (!__gosync_cas(w, &v, v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS)));
-	return 1;
+			break;
+		if (__gosync_cas(w, &v, v - GOSYNC_ONE(GOSYNC_SEMA_TOKENS)))
+			return 1;
+	} while (__gosync_retry(failures));
+	return 0;
 }
 
 /* A semaphore's word with @n more tokens, or 0 if they do not fit. */
@@ -156,13 +171,16 @@ GOSYNC_FAST unsigned long long __gosync_add_tokens(unsigned long long v, unsigne
 GOSYNC_FAST int __gosync_fast_release(struct gosync_word *w, unsigned int n)
 {
 	unsigned long long next, v = __gosync_peek_to_write(w);
+	int failures = 0;
 
 	do {
 		next = __gosync_add_tokens(v, n);
 		if (!next || __gosync_must_wake(v))
-			return 0;
-	} while (!__gosync_cas(w, &v, next));
-	return 1;
+			break;
+		if (__gosync_cas(w, &v, next))
+			return 1;
+	} while (__gosync_retry(failures));
+	return 0;
 }
 
 /* A WaitGroup's word, just before its counter rises. */
@@ -187,14 +205,17 @@ GOSYNC_FAST int __gosync_add_count(unsigned long long *v, int delta)
 GOSYNC_FAST int __gosync_fast_add(struct gosync_word *w, int delta)
 {
 	unsigned long long next, v = __gosync_peek(w);
+	int failures = 0;
 
 	do {
 		next = v;
 		if ((v & GOSYNC_BUSY) || !__gosync_add_count(&next, delta) ||
 		    (!(next & GOSYNC_WAITGROUP_COUNT) && (v & GOSYNC_WAITERS)))
-			return 0;
-	} while (!__gosync_cas(w, &v, next));
-	return 1;
+			break;
+		if (__gosync_cas(w, &v, next))
+			return 1;
+	} while (__gosync_retry(failures));
+	return 0;
 }
 
 GOSYNC_FAST int __gosync_fast_wait(struct gosync_word *w)
@@ -212,7 +233,7 @@ GOSYNC_FAST int __gosync_fast_notify(struct gosync_word *w)
 	return !(__gosync_peek(w) & GOSYNC_WAITERS);
 }
 
-/* The cas is B of core/cond.c. */
+/* The cas is B of sync/cond.c. */
 GOSYNC_FAST int __gosync_fast_signal(struct gosync_word *w)
 {
 	unsigned long long v = __gosync_peek(w);
@@ -264,6 +285,7 @@ GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, 
 {
 	unsigned long long s, crowded, v = __gosync_peek(&rw->word);
 	unsigned int n, i = *at;
+	int failures = 0;
 
 	if (__gosync_rare(v & __GOSYNC_NO_READ))
 		return 0;
@@ -275,14 +297,23 @@ GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, 
 				return 0;
 			if (__gosync_rare(crowded & ~v) && !__gosync_cas(&rw->word, &v, v | crowded))
 				return 0;
-			if (!__gosync_cas(&rw->slots[i], &s, __gosync_slot_joined(s, id))) /* A */
-				continue;
-			*at = i;
-			v = __gosync_load(&rw->word);
-			return (v & (__GOSYNC_NO_READ | crowded)) == crowded ? 1 : GOSYNC_FAST_UNDO;
+			if (__gosync_cas(&rw->slots[i], &s, __gosync_slot_joined(s, id))) { /* A */
+				*at = i;
+				v = __gosync_load(&rw->word);
+				return (v & (__GOSYNC_NO_READ | crowded)) == crowded ? 1 : GOSYNC_FAST_UNDO;
+			}
+			if (!__gosync_retry(failures))
+				return 0;
 		}
 	}
 	return 0;
+}
+
+/* The same for a reader that can wait, and so holds back if a spinning writer asks it to. */
+GOSYNC_FAST int __gosync_fast_rlock_or_defer(struct gosync_rwmutex *rw, unsigned int id,
+					     unsigned int *at)
+{
+	return __gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT ? 0 : __gosync_fast_rlock(rw, id, at);
 }
 
 /*
@@ -293,6 +324,7 @@ GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, 
 GOSYNC_FAST int __gosync_fast_runlock(struct gosync_rwmutex *rw, unsigned int id, unsigned int i)
 {
 	unsigned long long s;
+	int failures = 0;
 	unsigned int n;
 
 	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
@@ -302,6 +334,8 @@ GOSYNC_FAST int __gosync_fast_runlock(struct gosync_rwmutex *rw, unsigned int id
 				return 0;
 			if (__gosync_cas(&rw->slots[i], &s, s - 1))
 				return 1;
+			if (!__gosync_retry(failures))
+				return 0;
 		}
 	}
 	return 0;
@@ -332,9 +366,10 @@ GOSYNC_FAST int __gosync_has_readers(struct gosync_rwmutex *rw, unsigned long lo
 GOSYNC_FAST int __gosync_fast_wlock(struct gosync_rwmutex *rw, unsigned int id)
 {
 	unsigned long long v = __gosync_peek(&rw->word);
+	int failures = 0;
 
 	do {
-		if ((v & __GOSYNC_NO_LOCK) || __gosync_has_readers(rw, v))
+		if ((v & __GOSYNC_NO_LOCK) || __gosync_has_readers(rw, v) || !__gosync_retry(failures))
 			return 0;
 	} while (!__gosync_cas(&rw->word, &v,
 			       __gosync_locked_by(v & ~GOSYNC_RWMUTEX_INTENT, id))); /* B */

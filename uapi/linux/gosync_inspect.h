@@ -14,6 +14,13 @@
 #define GOSYNC_TYPE_WAITGROUP	5
 #define GOSYNC_TYPE_ONCE	6
 
+/* As the tracepoints print them. */
+#define __GOSYNC_TYPE_NAMES								\
+	{ GOSYNC_TYPE_MUTEX, "mutex" }, { GOSYNC_TYPE_SEMA, "sema" },			\
+	{ GOSYNC_TYPE_RWMUTEX, "writer" }, { GOSYNC_TYPE_READER, "reader" },		\
+	{ GOSYNC_TYPE_COND, "cond" }, { GOSYNC_TYPE_WAITGROUP, "waitgroup" },		\
+	{ GOSYNC_TYPE_ONCE, "once" }
+
 #define GOSYNC_INFO_LOCK	1
 #define GOSYNC_INFO_HOLDER	2
 #define GOSYNC_INFO_WAITER	3

@@ -25,7 +25,7 @@ struct gosync_word {
  *
  * LOCKED	a mutex, a write lock or a Once is held
  * WOKEN	the first waiter is awake, so a release need wake nobody
- * STARVING	the next release goes to the first waiter; nobody may overtake
+ * STARVING	the object is reserved for the first waiter; nobody may overtake
  * WAITERS	how many sleep, up to 2047
  * BUSY		the module is working on the word and will overwrite it
  * SPINNERS	how many newcomers spin; only ever a reason not to join them
@@ -65,7 +65,7 @@ struct gosync_sema {
 	struct gosync_word word;
 };
 
-/* Has WAITERS and BUSY. WOKEN means that the only waiter watches the word, and has stamped it. */
+/* Has WAITERS and BUSY. WOKEN means that the only waiter polls the word, and has stamped it. */
 #define GOSYNC_COND_STAMP	0x7fffffff00000000ULL
 
 struct gosync_cond {
@@ -74,7 +74,7 @@ struct gosync_cond {
 
 /*
  * The counter is COUNT, which nobody owns, plus CLAIMS, which processes do. ROUND
- * counts its rises from zero, for a waiter that spins, or that a signal took out of the queue.
+ * counts its rises from zero, for a waiter that is not in the queue yet.
  */
 #define GOSYNC_WAITGROUP_ROUND	0x0000000000000007ULL
 #define GOSYNC_WAITGROUP_CLAIMS	0x00000000ffff8000ULL
@@ -127,9 +127,30 @@ struct gosync_shared_mutex {
 struct gosync_shared_sema {
 	struct gosync_word word;
 };
+
+struct gosync_shared_rwmutex {
+	struct gosync_word word;
+	struct gosync_word rest[sizeof(struct gosync_rwmutex) / sizeof(struct gosync_word) - 1];
+};
+
+struct gosync_shared_cond {
+	struct gosync_word word;
+};
+
+struct gosync_shared_waitgroup {
+	struct gosync_word word;
+};
+
+struct gosync_shared_once {
+	struct gosync_word word;
+};
 #else
 #define gosync_shared_mutex	gosync_mutex
 #define gosync_shared_sema	gosync_sema
+#define gosync_shared_rwmutex	gosync_rwmutex
+#define gosync_shared_cond	gosync_cond
+#define gosync_shared_waitgroup	gosync_waitgroup
+#define gosync_shared_once	gosync_once
 #endif
 
 #endif /* _UAPI_LINUX_GOSYNC_WORD_H */

@@ -18,10 +18,11 @@ static __always_inline void __gosync_rwmutex_runlock_at(struct gosync_rwmutex *r
 		__gosync_rwmutex_runlock(rw, slot);
 }
 
-static __always_inline bool __gosync_rwmutex_fast_rlock(struct gosync_rwmutex *rw)
+static __always_inline bool __gosync_rwmutex_fast_rlock(struct gosync_rwmutex *rw, bool can_wait)
 {
 	unsigned int slot = __gosync_home_slot(raw_smp_processor_id());
-	int got = __gosync_fast_rlock(rw, 0, &slot);
+	int got = can_wait ? __gosync_fast_rlock_or_defer(rw, 0, &slot) :
+			     __gosync_fast_rlock(rw, 0, &slot);
 
 	if (unlikely(got == GOSYNC_FAST_UNDO))
 		__gosync_rwmutex_runlock_at(rw, slot);
@@ -31,8 +32,7 @@ static __always_inline bool __gosync_rwmutex_fast_rlock(struct gosync_rwmutex *r
 static inline int __gosync_rlock(struct gosync_rwmutex *rw, unsigned int state, long timeout)
 {
 	gosync_might_sleep();
-	if (likely(!(__gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT) &&
-		   __gosync_rwmutex_fast_rlock(rw)))
+	if (likely(__gosync_rwmutex_fast_rlock(rw, true)))
 		return 0;
 	return __gosync_rwmutex_rlock(rw, state, timeout);
 }
@@ -173,7 +173,7 @@ static inline int __must_check gosync_rwmutex_rlock_timeout(struct gosync_rwmute
  */
 static inline bool __must_check gosync_rwmutex_tryrlock(struct gosync_rwmutex *rw)
 {
-	return __gosync_rwmutex_fast_rlock(rw) ||
+	return __gosync_rwmutex_fast_rlock(rw, false) ||
 	       (!(__gosync_peek(&rw->word) & GOSYNC_LOCKED) &&
 		!__gosync_rwmutex_rlock(rw, TASK_UNINTERRUPTIBLE, 0));
 }

@@ -70,13 +70,12 @@ static void later_waiter_steals_nothing(struct kunit *test)
 	try_to_steal(test, gosync_cond_broadcast, 5);
 }
 
-/* Readers do not exclude each other, and would otherwise get in one between two writers. */
-static void broadcast_sends_one_waiter_or_all_readers_to_the_lock(struct kunit *test)
+static void broadcast_sends_every_waiter_to_the_lock(struct kunit *test)
 {
 	const struct lock *lock = test->param_value;
-	struct scene *s = gather_crowd(test, lock->cond, 12, lock->cond->wait);
+	const int sent = 12;
+	struct scene *s = gather_crowd(test, lock->cond, sent, lock->cond->wait);
 	struct gosync_word *word = word_of(s, lock->barrier);
-	int sent = lock->cond == &kinds[COND_READ] ? 12 : 1;
 	struct actor *a;
 
 	lock->barrier->close(s->o);
@@ -117,127 +116,40 @@ static void kill_of_a_plain_waiter_makes_no_second_signal(struct kunit *test)
 	expect_served_in_order(s, cond, a + 1, 1);
 }
 
-/* Signal all, and show the signals to be surplus by waiting before any waiter has the lock. */
-static struct scene *surplus_signals(struct kunit *test, int waiters)
+/* Even if a new wait suggests that they will find nothing to do. */
+static void every_signalled_waiter_is_woken_at_once(struct kunit *test)
 {
-	struct scene *s = gather_crowd(test, cond, waiters, cond->wait);
+	struct scene *s = gather_crowd(test, cond, 12, cond->wait);
+	struct actor *a;
+	int asleep = 0;
 
 	gosync_mutex_lock(&s->o->mutex);
-	while (waiters--)
+	preempt_disable();
+	list_for_each_entry(a, &s->actors, node) {
 		gosync_cond_signal(&s->o->cond);
+		asleep += is_asleep(a);
+	}
+	preempt_enable();
+	KUNIT_EXPECT_EQ(test, asleep, 0);
 	KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0), -ETIMEDOUT);
 	gosync_mutex_unlock(&s->o->mutex);
-	return s;
-}
-
-static void surplus_signals_wake_all_the_same(struct kunit *test)
-{
-	expect_all_succeed(surplus_signals(test, 12));
-}
-
-static void new_waits_do_not_keep_the_signalled_asleep(struct kunit *test)
-{
-	struct scene *s = surplus_signals(test, 12);
-	unsigned long end = jiffies + PATIENCE;
-
-	while (atomic_read(&s->finished) < 12 && time_before(jiffies, end)) {
-		gosync_mutex_lock(&s->o->mutex);
-		fault_if(s, !gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0));
-		gosync_mutex_unlock(&s->o->mutex);
-		cond_resched();
-	}
-	KUNIT_EXPECT_EQ(test, atomic_read(&s->finished), 12);
-}
-
-/* Wakes that nobody asked for reach each waiter in its doze, before its timer does. */
-static void waiter_that_ends_its_own_doze_wakes_the_next(struct kunit *test)
-{
-	struct scene *s = surplus_signals(test, 12);
-	struct actor *a;
-
-	list_for_each_entry(a, &s->actors, node) {
-		if (!is_done(a) && atomic_read(&s->finished) < 3)
-			wake_up_process(a->task);
-		usleep_range(50, 60);
-	}
 	expect_all_succeed(s);
 }
 
-/* The first of three to be signalled calls the scene's data, with the lock. */
-static int wait_and_call_if_first(struct actor *a)
+/* The first three cannot have their mutex back, and the others wait over another lock. */
+static void reused_cond_is_not_held_up_by_its_last_lock(struct kunit *test)
 {
-	struct scene *s = a->scene;
-	void (*call)(struct actor *a) = s->data;
-
-	gosync_mutex_lock(&s->o->mutex);
-	gosync_cond_wait(&s->o->cond, &s->o->mutex);
-	if (!s->count++)
-		call(a);
-	gosync_mutex_unlock(&s->o->mutex);
-	return 0;
-}
-
-static struct scene *three_wait(struct kunit *test, void (*call)(struct actor *a))
-{
-	struct scene *s = new_scene(test);
-	int i;
-
-	s->data = call;
-	for (i = 1; i <= 3; i++) {
-		struct actor *a = start(s, wait_and_call_if_first);
-
-		EVENTUALLY(test, waiters_on(&s->o->cond.word) == i && is_asleep(a));
-	}
-	gosync_mutex_lock(&s->o->mutex);
-	return s;
-}
-
-/* Any will do: a waiter that is slow to run is overtaken. */
-static void expect_another_woken(struct actor *first)
-{
-	struct scene *s = first->scene;
-	bool woken = false;
-	struct actor *a;
-
-	list_for_each_entry(a, &s->actors, node)
-		woken |= a != first && !is_asleep(a);
-	smp_rmb(); /* it is in the word before it sleeps; pairs with set_current_state() */
-	fault_if(s, !woken && !waiters_on(&s->o->mutex.word));
-}
-
-/* A round shows nothing if the test itself has to wait for the mutex. */
-static void nobody_dozes_ahead_of_a_broadcast(struct kunit *test)
-{
-	int round;
-
-	for (round = 0; round < 30; round++) {
-		struct scene *s = three_wait(test, expect_another_woken);
-
-		gosync_cond_signal(&s->o->cond);
-		gosync_cond_signal(&s->o->cond);
-		gosync_cond_broadcast(&s->o->cond);
-		KUNIT_EXPECT_EQ(test, gosync_cond_wait_timeout(&s->o->cond, &s->o->mutex, 0),
-				-ETIMEDOUT);
-		gosync_mutex_unlock(&s->o->mutex);
-		expect_all_succeed(s);
-	}
-}
-
-static void broadcast_and_await_three(struct actor *a)
-{
-	gosync_cond_broadcast(&a->scene->o->cond);
-	fault_if(a->scene, !COMES_TRUE(atomic_read(&a->scene->finished) == 3));
-}
-
-static void dozer_does_not_hold_up_a_reused_cond(struct kunit *test)
-{
-	struct scene *s = three_wait(test, broadcast_and_await_three);
+	struct scene *s = gather_crowd(test, cond, 3, cond->wait);
 	struct actor *later[3];
 	int i;
 
+	gosync_mutex_lock(&s->o->mutex);
 	for (i = 0; i < 3; i++)
 		gosync_cond_signal(&s->o->cond);
 	enqueue_many(s, &kinds[COND_WRITE], later, 3);
+	gosync_cond_broadcast(&s->o->cond);
+	for (i = 0; i < 3; i++)
+		KUNIT_EXPECT_EQ(test, result_of(later[i]), 0);
 	gosync_mutex_unlock(&s->o->mutex);
 	expect_all_succeed(s);
 }
@@ -286,14 +198,11 @@ static struct kunit_case cond_cases[] = {
 	CASE_FOR(signals_go_by_age_across_generations, lock),
 	CASE_FOR(signal_with_no_waiter_is_forgotten, lock),
 	CASE(later_waiter_steals_nothing),
-	CASE_FOR(broadcast_sends_one_waiter_or_all_readers_to_the_lock, lock),
+	CASE_FOR(broadcast_sends_every_waiter_to_the_lock, lock),
 	CASE_FOR(interrupted_wait_returns_only_with_the_lock, lock),
 	CASE(kill_of_a_plain_waiter_makes_no_second_signal),
-	CASE(surplus_signals_wake_all_the_same),
-	CASE(new_waits_do_not_keep_the_signalled_asleep),
-	CASE(waiter_that_ends_its_own_doze_wakes_the_next),
-	CASE(nobody_dozes_ahead_of_a_broadcast),
-	CASE(dozer_does_not_hold_up_a_reused_cond),
+	CASE(every_signalled_waiter_is_woken_at_once),
+	CASE(reused_cond_is_not_held_up_by_its_last_lock),
 	CASE(no_broadcast_is_lost_in_a_race),
 	CASE(wait_without_the_lock_warns_and_changes_nothing),
 	{}

@@ -2,7 +2,7 @@
 /* One call that ends many waits. traced.c counts the wake-ups of those that it wakes, too. */
 #include <linux/moduleparam.h>
 
-#include "core/step.h"
+#include "queue/semtable.h"
 #include "scene.h"
 
 static unsigned int crowd = 200;

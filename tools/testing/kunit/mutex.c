@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every transition of the mutex. It belongs to no task, so a test unlocks for its actors. */
-#include "core/policy.h"
+#include <gosync_spin.h>
+
 #include "scene.h"
+#include "wait/policy.h"
 
 static const struct kind *const mutex = &kinds[MUTEX];
 
@@ -54,23 +56,14 @@ static u64 unlock_and_look(struct scene *s)
 	return state(s);
 }
 
-/*
- * Wake the first waiter, and take the lock from under it: twice, so as not to
- * pass for a holder that sleeps. Returns once the waiter sleeps again.
- */
+/* Wake the first waiter, and take the lock from under it. Returns once the waiter sleeps again. */
 static void overtake(struct scene *s)
 {
-	bool taken = true;
-	int i;
+	bool taken;
 
-	/* Nor may its timer come between the two. */
 	preempt_disable();
-	local_irq_disable();
-	for (i = 0; i < 2 && taken; i++) {
-		gosync_mutex_unlock(&s->o->mutex);
-		taken = gosync_mutex_trylock(&s->o->mutex);
-	}
-	local_irq_enable();
+	gosync_mutex_unlock(&s->o->mutex);
+	taken = gosync_mutex_trylock(&s->o->mutex);
 	preempt_enable();
 	KUNIT_ASSERT_TRUE(s->test, taken);
 	EVENTUALLY(s->test, !(state(s) & GOSYNC_WOKEN));
@@ -194,14 +187,28 @@ static void newcomer_calls_starvation_and_queues_last(struct kunit *test)
 	expect_served_in_order(s, mutex, a, 2);
 }
 
+/* In starvation mode with @n waiters, unlock, and see that only @first can have the lock. */
+static void expect_offer(struct scene *s, struct actor *first, int n)
+{
+	bool stolen;
+	u64 left;
+
+	preempt_disable();
+	left = unlock_and_look(s);
+	stolen = gosync_mutex_trylock(&s->o->mutex);
+	preempt_enable();
+	KUNIT_EXPECT_EQ(s->test, left, GOSYNC_STARVING | GOSYNC_WOKEN | WAITING(n));
+	KUNIT_ASSERT_FALSE(s->test, stolen);
+	KUNIT_EXPECT_EQ(s->test, result_of(first), 0);
+}
+
 static void handoff_to_the_last_waiter_ends_starvation(struct kunit *test)
 {
 	struct actor *a;
 	struct scene *s = starving(test, &a, 1);
 
-	KUNIT_EXPECT_EQ(test, unlock_and_look(s), GOSYNC_LOCKED);
-	KUNIT_EXPECT_FALSE(test, gosync_mutex_trylock(&s->o->mutex));
-	KUNIT_EXPECT_EQ(test, result_of(a), 0);
+	expect_offer(s, a, 1);
+	KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED);
 }
 
 static void handoff_to_a_young_waiter_ends_starvation(struct kunit *test)
@@ -210,31 +217,30 @@ static void handoff_to_a_young_waiter_ends_starvation(struct kunit *test)
 	struct scene *s = starving(test, a, 2);
 
 	set_starvation_us(test, OLD_IN_AN_HOUR);
-	KUNIT_EXPECT_EQ(test, unlock_and_look(s), GOSYNC_LOCKED | WAITING(1));
-	KUNIT_EXPECT_EQ(test, result_of(a[0]), 0);
+	expect_offer(s, a[0], 2);
+	KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED | WAITING(1));
 	expect_served_in_order(s, mutex, a + 1, 1);
 }
 
 static void episode_is_bounded_and_followed_by_calm(struct kunit *test)
 {
-	struct actor *a[GOSYNC_EPISODE + 1];
+	struct actor *a[GOSYNC_OFFERS + 1];
 	struct scene *s = starving(test, a, ARRAY_SIZE(a));
 	ktime_t last = 0;
 	int i;
 
-	for (i = 1; i <= GOSYNC_EPISODE; i++) {
+	for (i = 1; i <= GOSYNC_OFFERS; i++) {
 		last = ktime_get();
-		KUNIT_EXPECT_EQ(test, unlock_and_look(s), GOSYNC_LOCKED | WAITING(ARRAY_SIZE(a) - i) |
-				(i < GOSYNC_EPISODE ? GOSYNC_STARVING : 0));
+		expect_offer(s, a[i - 1], ARRAY_SIZE(a) - i + 1);
+		KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED | WAITING(ARRAY_SIZE(a) - i) |
+				(i < GOSYNC_OFFERS ? GOSYNC_STARVING : 0));
 	}
 	while (!(state(s) & GOSYNC_STARVING)) {
 		KUNIT_ASSERT_LT(test, ktime_get() - last, jiffies_to_nsecs(PATIENCE));
 		pass_by(s);
 	}
 	KUNIT_EXPECT_GE(test, ktime_get() - last, GOSYNC_CALM_NS);
-	for (i = 0; i < GOSYNC_EPISODE; i++)
-		KUNIT_EXPECT_EQ(test, result_of(a[i]), 0);
-	expect_served_in_order(s, mutex, a + GOSYNC_EPISODE, 1);
+	expect_served_in_order(s, mutex, a + GOSYNC_OFFERS, 1);
 }
 
 static void starvation_ends_when_the_last_waiter_leaves(struct kunit *test)
@@ -251,26 +257,28 @@ static void starvation_ends_when_the_last_waiter_leaves(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, unlock_and_look(s), 0);
 }
 
-/* Hand the lock to a waiter that gets @signal before it runs. */
-static void expect_after_handoff(struct kunit *test, int signal, int result, u64 left)
+/* The signal comes after the offer, and before the waiter runs. */
+static void interrupted_waiter_leaves_its_offer_to_the_next(struct kunit *test)
 {
-	struct scene *s = contended(test, NULL, 0);
-	struct actor *a = enqueue(s, mutex, INTERRUPTIBLE);
+	static const int signals[] = { SIGUSR1, SIGKILL };
+	struct actor *first, *second;
+	struct scene *s;
+	int i;
 
-	age_waiters(test);
-	pass_by(s);
-	preempt_disable();
-	gosync_mutex_unlock(&s->o->mutex);
-	send_sig(signal, a->task, 1);
-	preempt_enable();
-	KUNIT_EXPECT_EQ(test, result_of(a), result);
-	KUNIT_EXPECT_EQ(test, state(s), left);
-}
-
-static void handoff_beats_a_signal_but_not_a_kill(struct kunit *test)
-{
-	expect_after_handoff(test, SIGUSR1, 0, GOSYNC_LOCKED);
-	expect_after_handoff(test, SIGKILL, -EINTR, 0);
+	for (i = 0; i < ARRAY_SIZE(signals); i++) {
+		s = contended(test, NULL, 0);
+		first = enqueue(s, mutex, INTERRUPTIBLE);
+		second = enqueue(s, mutex, PLAIN);
+		age_waiters(test);
+		pass_by(s);
+		preempt_disable();
+		gosync_mutex_unlock(&s->o->mutex);
+		send_sig(signals[i], first->task, 1);
+		preempt_enable();
+		KUNIT_EXPECT_EQ(test, result_of(first), -EINTR);
+		KUNIT_EXPECT_EQ(test, result_of(second), 0);
+		KUNIT_EXPECT_EQ(test, state(s), GOSYNC_LOCKED);
+	}
 }
 
 #define HAMMERS	10
@@ -294,6 +302,7 @@ static void excludes_under_hammering(struct kunit *test)
 {
 	struct scene *s = new_scene(test);
 
+	let_waiters_lapse(test);
 	start_many(s, hammer, HAMMERS);
 	expect_all_succeed(s);
 	KUNIT_EXPECT_EQ(test, s->count, HAMMERS * BLOWS);
@@ -353,6 +362,7 @@ static void head_that_gets_no_cpu_is_served(struct kunit *test)
 	ktime_t end;
 	bool retaken;
 
+	let_waiters_lapse(test);
 	stage_on_one_cpu(s);
 	head = enqueue(s, mutex, PLAIN);
 	end = ktime_add_ms(ktime_get(), 10 * MSEC_PER_SEC);
@@ -383,7 +393,7 @@ static struct kunit_case mutex_cases[] = {
 	CASE(handoff_to_a_young_waiter_ends_starvation),
 	CASE(episode_is_bounded_and_followed_by_calm),
 	CASE(starvation_ends_when_the_last_waiter_leaves),
-	CASE(handoff_beats_a_signal_but_not_a_kill),
+	CASE(interrupted_waiter_leaves_its_offer_to_the_next),
 	CASE(excludes_under_hammering),
 	CASE(hog_starves_nobody),
 	CASE(stray_unlock_warns_and_changes_nothing),

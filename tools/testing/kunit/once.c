@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/step.h"
+#include "queue/semtable.h"
 #include "scene.h"
 
 /* Runs until it gets a token, and fails if it is to be the first of several. */

@@ -171,6 +171,7 @@ static void get_through_flood(struct kunit *test, int (*flood)(struct actor *a),
 	struct actor self = { .scene = new_scene(test), .how = TIMED, .timeout = PATIENCE };
 	int i;
 
+	let_waiters_lapse(test);
 	start_many(self.scene, flood, 6);
 	for (i = 0; i < 10; i++) {
 		atomic_set(&self.scene->rounds, 0);
@@ -225,6 +226,7 @@ static void excludes_under_hammering(struct kunit *test)
 {
 	struct scene *s = new_scene(test);
 
+	let_waiters_lapse(test);
 	start_many(s, hammer, 10);
 	expect_all_succeed(s);
 	KUNIT_EXPECT_EQ(test, s->count, 10 * 600 / 4);

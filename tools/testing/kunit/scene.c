@@ -6,26 +6,39 @@
 
 #include "scene.h"
 
-static struct file *threshold;
-static unsigned int usual_threshold;
+/* The module's parameters that cases change, and what they were before. */
+static struct parameter {
+	const char *path;
+	struct file *file;
+	unsigned int usual;
+} parameters[] = {
+	{ "/sys/module/gosync/parameters/starvation_us" },
+	{ "/sys/module/gosync/parameters/lapse_us" },
+}, *const starvation = &parameters[0], *const lapse = &parameters[1];
 
-static int write_threshold(unsigned int us)
+static int write_parameter(const struct parameter *p, unsigned int us)
 {
 	char text[16];
 	loff_t pos = 0;
 
-	return min_t(ssize_t, kernel_write(threshold, text, sprintf(text, "%u", us), &pos), 0);
+	return min_t(ssize_t, kernel_write(p->file, text, sprintf(text, "%u", us), &pos), 0);
 }
 
-static void restore_threshold(void *unused)
+static void restore_parameters(void *unused)
 {
-	WARN_ON(write_threshold(usual_threshold));
+	WARN_ON(write_parameter(starvation, starvation->usual) || write_parameter(lapse, lapse->usual));
 }
 
 /* Until the end of the case. */
 void set_starvation_us(struct kunit *test, unsigned int us)
 {
-	KUNIT_ASSERT_EQ(test, write_threshold(us), 0);
+	KUNIT_ASSERT_EQ(test, write_parameter(starvation, us), 0);
+}
+
+/* Without this call no waiter lapses, so that their order does not depend on the host's load. */
+void let_waiters_lapse(struct kunit *test)
+{
+	KUNIT_ASSERT_EQ(test, write_parameter(lapse, lapse->usual), 0);
 }
 
 static int actor_thread(void *data)
@@ -86,7 +99,8 @@ struct scene *closed_scene(struct kunit *test, const struct kind *kind)
 
 int scene_init(struct kunit *test)
 {
-	return kunit_add_action_or_reset(test, restore_threshold, NULL);
+	return kunit_add_action_or_reset(test, restore_parameters, NULL) ?:
+	       write_parameter(lapse, OLD_IN_AN_HOUR);
 }
 
 /* Bind the caller, and the actors that are started from now on, to the same CPU. */
@@ -191,28 +205,42 @@ void exclusive_section(struct scene *s)
 	fault_if(s, atomic_dec_return(&s->inside) != 0);
 }
 
-/* A kthread need not see the mounts that insmod does, so the file is opened here. */
-static int __init scenes_init(void)
+static int __init open_parameter(struct parameter *p)
 {
+	struct file *file = filp_open(p->path, O_RDWR, 0);
 	char text[16] = "";
 	loff_t pos = 0;
 	int err;
 
-	threshold = filp_open("/sys/module/gosync/parameters/starvation_us", O_RDWR, 0);
-	if (IS_ERR(threshold))
-		return PTR_ERR(threshold);
-	err = kernel_read(threshold, text, sizeof(text) - 1, &pos);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	err = kernel_read(file, text, sizeof(text) - 1, &pos);
 	if (err >= 0)
-		err = kstrtouint(text, 10, &usual_threshold);
+		err = kstrtouint(text, 10, &p->usual);
 	if (err)
-		filp_close(threshold, NULL);
+		filp_close(file, NULL);
+	p->file = file;
+	return err;
+}
+
+/* A kthread need not see the mounts that insmod does, so the files are opened here. */
+static int __init scenes_init(void)
+{
+	int err = open_parameter(starvation);
+
+	if (err)
+		return err;
+	err = open_parameter(lapse);
+	if (err)
+		filp_close(starvation->file, NULL);
 	return err;
 }
 module_init(scenes_init);
 
 static void __exit scenes_exit(void)
 {
-	filp_close(threshold, NULL);
+	filp_close(starvation->file, NULL);
+	filp_close(lapse->file, NULL);
 }
 module_exit(scenes_exit);
 

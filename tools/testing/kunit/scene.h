@@ -159,6 +159,7 @@ struct scene *new_scene(struct kunit *test);
 struct scene *closed_scene(struct kunit *test, const struct kind *kind);
 void stage_on_one_cpu(struct scene *s);
 void set_starvation_us(struct kunit *test, unsigned int us);
+void let_waiters_lapse(struct kunit *test);
 
 struct actor *start_as(struct scene *s, int (*act)(struct actor *a), enum form how, long timeout);
 struct actor *enqueue(struct scene *s, const struct kind *kind, enum form how);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/step.h"
+#include "queue/semtable.h"
 #include "scene.h"
 
 static const struct kind *const sema = &kinds[SEMA];
@@ -105,6 +105,7 @@ static void one_token_excludes_under_hammering(struct kunit *test)
 {
 	struct scene *s = new_scene(test);
 
+	let_waiters_lapse(test);
 	start_many(s, hammer, 10);
 	gosync_sema_release(&s->o->sema, 1);
 	expect_all_succeed(s);

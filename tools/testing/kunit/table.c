@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The treap and the semtable's queues. gosync.ko exports neither, so they are compiled in. */
-#include "core/semtable.c"
-#include "core/treap.c"
+#include <linux/lockdep.h>
+
+/* Each case has a bucket to itself, and allocates while it uses that. */
+#undef lockdep_assert_held
+#define lockdep_assert_held(lock)
+
+#include "queue/cursor.c"
+#include "queue/semtable.c"
+#include "queue/treap.c"
 #include "scene.h"
+
+enum { ONE_TYPE, OTHER_TYPE, THIRD_TYPE };
 
 #define KEYS	256
 
@@ -129,17 +138,17 @@ static struct gosync_entry *open_queue(struct gosync_bucket *b, u64 offset, unsi
 static struct gosync_entry *join(struct kunit *test, struct gosync_bucket *b, u64 offset,
 				 unsigned int type, bool at_head)
 {
-	struct gosync_entry *e = must_alloc(test, sizeof(*e));
+	struct gosync_entry *e = must_alloc(test, sizeof(*e)), *first = open_queue(b, offset, type);
 
 	e->node.key = (struct gosync_key){ .place.offset = offset, .type = type, .tag = GOSYNC_OPEN };
-	gosync_queue_add(b, open_queue(b, offset, type), e, at_head);
+	gosync_queue_add(b, first, e, at_head ? first : NULL);
 	return e;
 }
 
 static void join_many(struct kunit *test, struct gosync_bucket *b, struct gosync_entry **e, int n)
 {
 	while (n--)
-		*e++ = join(test, b, 8, GOSYNC_Q_SEMA, false);
+		*e++ = join(test, b, 8, ONE_TYPE, false);
 }
 
 /* Empty a queue from its head. It is to consist of @e, in that order. */
@@ -149,7 +158,7 @@ static void expect_queue(struct kunit *test, struct gosync_bucket *b, struct gos
 
 	for (; n; n--, e++) {
 		KUNIT_ASSERT_PTR_EQ(test, first, *e);
-		KUNIT_EXPECT_EQ(test, first->queue.count, n);
+		KUNIT_EXPECT_EQ(test, first->count, n);
 		first = gosync_queue_remove(b, first, first);
 		KUNIT_EXPECT_FALSE(test, (*e)->queued);
 	}
@@ -166,19 +175,16 @@ static void queue_is_fifo(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, b->treap.root);
 }
 
-static void new_head_takes_over_node_and_state(struct kunit *test)
+static void new_head_takes_over_the_node(struct kunit *test)
 {
 	struct gosync_bucket *b = new_bucket(test);
 	struct gosync_entry *e[3];
 
 	join_many(test, b, e + 1, 2);
-	e[1]->queue.moved = 42;
-	e[0] = join(test, b, 8, GOSYNC_Q_SEMA, true);
+	e[0] = join(test, b, 8, ONE_TYPE, true);
 	KUNIT_EXPECT_PTR_EQ(test, b->treap.root, &e[0]->node);
 	KUNIT_EXPECT_EQ(test, e[0]->node.ticket, e[1]->node.ticket);
-	KUNIT_EXPECT_EQ(test, e[0]->queue.moved, 42);
 	expect_queue(test, b, e, ARRAY_SIZE(e));
-	KUNIT_EXPECT_EQ(test, e[2]->queue.moved, 42);
 }
 
 static void entry_leaves_from_anywhere(struct kunit *test)
@@ -204,29 +210,83 @@ static void closed_queues_keep_their_entries(struct kunit *test)
 
 	for (i = 0; i < 2; i++) {
 		join_many(test, b, e[i], 2);
-		gosync_queue_close(b, e[i][0], -i - 1);
-		KUNIT_EXPECT_NULL(test, open_queue(b, 8, GOSYNC_Q_SEMA));
+		gosync_queue_close(b, e[i][0]);
+		KUNIT_EXPECT_NULL(test, open_queue(b, 8, ONE_TYPE));
 	}
 	join_many(test, b, e[2], 2);
-	KUNIT_EXPECT_EQ(test, gosync_queue_of(b, e[0][1])->queue.result, -1);
-	KUNIT_EXPECT_EQ(test, gosync_queue_of(b, e[1][1])->queue.result, -2);
+	for (i = 0; i < 3; i++)
+		KUNIT_EXPECT_PTR_EQ(test, gosync_queue_of(b, e[i][1]), e[i][0]);
 	expect_queue(test, b, e[1], 2);
 	expect_queue(test, b, e[2], 2);
 	expect_queue(test, b, e[0], 2);
+}
+
+static void entry_is_replaced_anywhere(struct kunit *test)
+{
+	struct gosync_bucket *b = new_bucket(test);
+	struct gosync_entry *new, *e[3];
+	int at;
+
+	for (at = 0; at < 3; at++) {
+		join_many(test, b, e, 3);
+		new = must_alloc(test, sizeof(*new));
+		gosync_queue_replace(b, e[0], e[at], new);
+		memset(e[at], 0x6b, sizeof(*new));
+		e[at] = new;
+		expect_queue(test, b, e, 3);
+	}
+}
+
+#define WALKED	(3 * GOSYNC_BATCH)
+
+struct walk {
+	struct gosync_bucket *bucket;
+	struct gosync_entry *e[WALKED];
+	unsigned int visits[WALKED];
+};
+
+/* At the end of each batch, take out the entry that the walk has seen last and the next. */
+static bool visit_and_remove(struct gosync_entry *e, void *arg)
+{
+	struct walk *walk = arg;
+	unsigned int i = e->seq - walk->e[0]->seq;
+
+	walk->visits[i]++;
+	if (i == GOSYNC_BATCH - 1 || i == 2 * GOSYNC_BATCH) {
+		gosync_queue_remove(walk->bucket, walk->e[0], walk->e[i]);
+		gosync_queue_remove(walk->bucket, walk->e[0], walk->e[i + 1]);
+	}
+	return false;
+}
+
+static void walk_sees_each_entry_that_stays_once(struct kunit *test)
+{
+	struct gosync_place place = { .offset = 8 };
+	struct walk *walk = must_alloc(test, sizeof(*walk));
+	int i;
+
+	/* This is the copy of the table that is compiled in here. */
+	walk->bucket = gosync_bucket_of(&place);
+	raw_spin_lock_init(&walk->bucket->lock);
+	join_many(test, walk->bucket, walk->e, WALKED);
+	KUNIT_EXPECT_EQ(test, gosync_queue_walk(&place, ONE_TYPE, WALKED, visit_and_remove, walk), 0);
+	for (i = 0; i < WALKED; i++)
+		KUNIT_EXPECT_EQ(test, walk->visits[i], i != GOSYNC_BATCH && i != 2 * GOSYNC_BATCH + 1);
+	walk->bucket->treap.root = NULL;
 }
 
 static void places_and_types_have_their_own_queues(struct kunit *test)
 {
 	struct gosync_bucket *b = new_bucket(test);
 	struct gosync_entry *e[] = {
-		join(test, b, 8, GOSYNC_Q_WRITER, false),
-		join(test, b, 8, GOSYNC_Q_READER, false),
-		join(test, b, 16, GOSYNC_Q_READER, false),
+		join(test, b, 8, ONE_TYPE, false),
+		join(test, b, 8, OTHER_TYPE, false),
+		join(test, b, 16, OTHER_TYPE, false),
 	};
 	int i;
 
-	KUNIT_EXPECT_NULL(test, open_queue(b, 8, GOSYNC_Q_MUTEX));
-	KUNIT_EXPECT_NULL(test, open_queue(b, 0, GOSYNC_Q_WRITER));
+	KUNIT_EXPECT_NULL(test, open_queue(b, 8, THIRD_TYPE));
+	KUNIT_EXPECT_NULL(test, open_queue(b, 0, ONE_TYPE));
 	for (i = 0; i < ARRAY_SIZE(e); i++)
 		expect_queue(test, b, e + i, 1);
 }
@@ -242,7 +302,7 @@ static void rising_addresses_keep_the_tree_shallow(struct kunit *test)
 	int i;
 
 	for (i = 0; i < KEYS; i++)
-		join(test, b, 8 * i, GOSYNC_Q_MUTEX, false);
+		join(test, b, 8 * i, THIRD_TYPE, false);
 	KUNIT_EXPECT_LE(test, depth_of(b->treap.root), 3 * ilog2(KEYS));
 }
 
@@ -250,8 +310,10 @@ static struct kunit_case table_cases[] = {
 	CASE(treap_follows_model),
 	CASE(treap_follows_model_with_equal_tickets),
 	CASE(queue_is_fifo),
-	CASE(new_head_takes_over_node_and_state),
+	CASE(new_head_takes_over_the_node),
 	CASE(entry_leaves_from_anywhere),
+	CASE(entry_is_replaced_anywhere),
+	CASE(walk_sees_each_entry_that_stays_once),
 	CASE(closed_queues_keep_their_entries),
 	CASE(places_and_types_have_their_own_queues),
 	CASE(rising_addresses_keep_the_tree_shallow),

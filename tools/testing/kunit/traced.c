@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
 
-#include "core/step.h"
+#include "queue/semtable.h"
 #include "scene.h"
 
 #define CROWD	(12 * GOSYNC_BATCH)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/step.h"
+#include "queue/semtable.h"
 #include "scene.h"
 
 static const struct kind *const waitgroup = &kinds[WAITGROUP];

@@ -6,7 +6,7 @@
 /* A token is released during each of a spinner's pauses. */
 #undef __gosync_relax
 #define __gosync_relax()	(sp->word->bits = __gosync_add_tokens(sp->word->bits, 1))
-#include <linux/gosync_spin.h>
+#include <gosync_spin.h>
 
 #define TOKENS(s)	GOSYNC_GET(GOSYNC_SEMA_TOKENS, WORD(&(s)->sema))
 
@@ -137,7 +137,7 @@ TEST(spinner_does_not_back_off_from_spare_tokens)
 	struct gosync_word word = {};
 	struct gosync_spinner sp;
 
-	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	__gosync_spin_init(&sp, &word, 0, 20, GOSYNC_SPIN_NS);
 	__gosync_spin_lost(&sp);
 	ASSERT_TRUE(__gosync_spin(&sp));
 }
@@ -147,7 +147,7 @@ TEST(spinner_does_not_take_a_second_token_for_a_loss)
 	struct gosync_word word = { GOSYNC_ONE(GOSYNC_SEMA_TOKENS) };
 	struct gosync_spinner sp;
 
-	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	__gosync_spin_init(&sp, &word, 0, 20, GOSYNC_SPIN_NS);
 	sp.losses = GOSYNC_HOT_LOSSES - 1;
 	ASSERT_TRUE(__gosync_spin(&sp));
 }
@@ -157,7 +157,7 @@ TEST(spinner_does_not_take_steps_that_release_for_losses)
 	struct gosync_word word = { GOSYNC_ONE(GOSYNC_SEMA_TOKENS) | GOSYNC_BUSY };
 	struct gosync_spinner sp;
 
-	__gosync_spin_init(&sp, &word, 0, 20, 2);
+	__gosync_spin_init(&sp, &word, 0, 20, GOSYNC_SPIN_NS);
 	ASSERT_FALSE(__gosync_spin(&sp));
 	ASSERT_EQ(0, sp.losses);
 }

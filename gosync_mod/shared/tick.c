@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Some things happen to shared memory that nothing tells a sleeper of: it is
+ * unmapped or punched out, its word is overwritten, or its holder dies and the MMU
+ * notifier is late. So while anybody waits for such memory, a work item goes
+ * through the semtable every tick_ms and kicks the first waiter of each queue,
+ * which looks at its object. That costs a wait nothing, unlike a timer of its own.
+ *
+ * A task that waits on a Cond has to hear when a holder of the Cond's lock dies.
+ * But that lock changes hands without the module, so the task has no member to
+ * watch. Instead each death starts a pass that kicks the first of those who are
+ * parked at each lock.
+ */
+#include <linux/moduleparam.h>
+
+#include "handle.h"
+#include "quota.h"
+#include "tick.h"
+#include "wait/sleep.h"
+
+static unsigned int tick_ms = 100;
+module_param(tick_ms, uint, 0644);
+MODULE_PARM_DESC(tick_ms, "How often a first waiter looks for changes that nothing reports");
+
+/* For each so many of a user's waiters that tick, all of them tick that much more slowly. */
+#define TICKERS		256
+
+/* Passes for deaths take up at most this share of a CPU, not counting the tasks that they wake. */
+#define DEATH_SHARE	16
+
+static void tick(struct work_struct *work);
+static void tell_of_death(struct work_struct *work);
+static DECLARE_DELAYED_WORK(ticker, tick);
+static DECLARE_DELAYED_WORK(teller, tell_of_death);
+
+/* When the next pass for a death may begin, in jiffies. */
+static unsigned long tell_from = INITIAL_JIFFIES;
+
+/* Call @visit, under the bucket lock, for each first waiter that has a handle. */
+static void for_each_head(void (*visit)(struct gosync_waiter *head, struct gosync_handle *h))
+{
+	struct gosync_waiter *head;
+	struct gosync_bucket *b;
+	struct gosync_entry *e;
+
+	for (b = gosync_semtable; b < gosync_semtable + GOSYNC_BUCKETS; b++) {
+		struct gosync_key key = {};
+
+		do {
+			raw_spin_lock_irq(&b->lock);
+			e = gosync_queue_after(b, &key);
+			head = e && key.type <= GOSYNC_Q_PARKED ? gosync_waiter_of(e) : NULL;
+			if (head && gosync_queue_is_open(e) && gosync_handle_of(head))
+				visit(head, gosync_handle_of(head));
+			raw_spin_unlock_irq(&b->lock);
+			cond_resched();
+		} while (e);
+	}
+}
+
+static unsigned int pass;
+
+static void tick_one(struct gosync_waiter *head, struct gosync_handle *h)
+{
+	unsigned int tickers;
+
+	gosync_tick_start();
+	if (head->entry.node.key.type == GOSYNC_Q_PARKED)
+		return;
+	tickers = h->member ? gosync_quota_count_tick(h->member->quota, pass) : 0;
+	if ((pass + head->entry.seq) % (1 + tickers / TICKERS) == 0)
+		gosync_kick(head->sleeper);
+}
+
+static void tick(struct work_struct *work)
+{
+	pass++;
+	for_each_head(tick_one);
+}
+
+/*
+ * Under the lock of a bucket in which somebody waits for shared memory. If the work
+ * is pending, its pass has yet to take that lock, and will start the next.
+ */
+void gosync_tick_start(void)
+{
+	if (!delayed_work_pending(&ticker))
+		queue_delayed_work(gosync_wq, &ticker, max(msecs_to_jiffies(READ_ONCE(tick_ms)), 1UL));
+}
+
+static void tell_one(struct gosync_waiter *head, struct gosync_handle *h)
+{
+	if (head->entry.node.key.type == GOSYNC_Q_PARKED && !h->ref.private)
+		gosync_kick(head->sleeper);
+}
+
+static void tell_of_death(struct work_struct *work)
+{
+	ktime_t start = ktime_get();
+
+	for_each_head(tell_one);
+	WRITE_ONCE(tell_from, jiffies + nsecs_to_jiffies((ktime_get() - start) * DEATH_SHARE));
+}
+
+void gosync_tick_for_death(void)
+{
+	long delay = READ_ONCE(tell_from) - jiffies;
+
+	queue_delayed_work(gosync_wq, &teller, max(delay, 0L));
+}
+
+/* Nobody waits, and every death has been dealt with. */
+void gosync_tick_exit(void)
+{
+	cancel_delayed_work_sync(&ticker);
+	cancel_delayed_work_sync(&teller);
+}
