@@ -10,6 +10,7 @@ gosync-have = $(shell grep -Ev '^[[:space:]]*/?[*]' $(srctree)/include/linux/$(2
 subdir-ccflags-y += $(call gosync-have,file_user_path,fs.h)
 subdir-ccflags-y += $(call gosync-have,get_user_page_vma_remote,mm.h)
 subdir-ccflags-y += $(call gosync-have,hrtimer_setup,hrtimer.h)
+subdir-ccflags-y += $(call gosync-have,sched_throttle_work,sched.h)
 subdir-ccflags-y += $(call gosync-have,vfs_mmap,fs.h)
 subdir-ccflags-y += $(call gosync-have,vm_flags_clear,mm.h)
 subdir-ccflags-y += $(call gosync-have,vma_flags_t,shmem_fs.h)

@@ -48,6 +48,17 @@
 #define file_user_path(file)	(&(file)->f_path)
 #endif
 
+/*
+ * Whether the current task will be throttled when it returns to user space. Older
+ * kernels stop running it wherever it is. The work points to itself while it is idle.
+ */
+#if defined(HAVE_sched_throttle_work) && defined(CONFIG_CFS_BANDWIDTH)
+#define gosync_throttle_pending() \
+	(READ_ONCE(current->sched_throttle_work.next) != &current->sched_throttle_work)
+#else
+#define gosync_throttle_pending()	false
+#endif
+
 /* The flags of shmem_file_setup(). */
 #ifdef HAVE_vma_flags_t
 #define GOSYNC_NORESERVE	mk_vma_flags(VMA_NORESERVE_BIT)

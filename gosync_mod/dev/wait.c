@@ -145,6 +145,6 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	if (put_user(terms.waited, &uargs->waited_ns) ||
 	    (terms.arg && put_user(terms.arg, &uargs->round)))
 		return -EFAULT;
-	/* With no signal, the wait has only made way for task work. */
+	/* With no signal, the wait was left only so that the task can be throttled. */
 	return signal_pending(current) ? ret : -EAGAIN;
 }

@@ -18,10 +18,6 @@
 #include "tick.h"
 #include "wait/sleep.h"
 
-static unsigned int tick_ms = 100;
-module_param(tick_ms, uint, 0644);
-MODULE_PARM_DESC(tick_ms, "How often a first waiter looks for changes that nothing reports");
-
 /* For each so many of a user's waiters that tick, all of them tick that much more slowly. */
 #define TICKERS		256
 
@@ -32,6 +28,25 @@ static void tick(struct work_struct *work);
 static void tell_of_death(struct work_struct *work);
 static DECLARE_DELAYED_WORK(ticker, tick);
 static DECLARE_DELAYED_WORK(teller, tell_of_death);
+
+static unsigned int tick_ms = 100;
+
+static unsigned long tick_period(void)
+{
+	return max(msecs_to_jiffies(READ_ONCE(tick_ms)), 1UL);
+}
+
+/* The next tick may be as far away as the old period. */
+static int set_tick_ms(const char *value, const struct kernel_param *param)
+{
+	int err = param_set_uint(value, param);
+
+	if (!err && cancel_delayed_work(&ticker))
+		queue_delayed_work(gosync_wq, &ticker, tick_period());
+	return err;
+}
+module_param_call(tick_ms, set_tick_ms, param_get_uint, &tick_ms, 0644);
+MODULE_PARM_DESC(tick_ms, "How often a first waiter looks for changes that nothing reports");
 
 /* When the next pass for a death may begin, in jiffies. */
 static unsigned long tell_from = INITIAL_JIFFIES;
@@ -85,7 +100,7 @@ static void tick(struct work_struct *work)
 void gosync_tick_start(void)
 {
 	if (!delayed_work_pending(&ticker))
-		queue_delayed_work(gosync_wq, &ticker, max(msecs_to_jiffies(READ_ONCE(tick_ms)), 1UL));
+		queue_delayed_work(gosync_wq, &ticker, tick_period());
 }
 
 static void tell_one(struct gosync_waiter *head, struct gosync_handle *h)
@@ -112,6 +127,8 @@ void gosync_tick_for_death(void)
 /* Nobody waits, and every death has been dealt with. */
 void gosync_tick_exit(void)
 {
+	kernel_param_lock(THIS_MODULE);
 	cancel_delayed_work_sync(&ticker);
+	kernel_param_unlock(THIS_MODULE);
 	cancel_delayed_work_sync(&teller);
 }

@@ -269,11 +269,13 @@ static bool spin_for_mutex(struct gosync_ref *lock)
 
 /*
  * Take a shared lock again, or return -EAGAIN to leave that to the caller, which is
- * faster: a process then does not hold the lock on its way out of the kernel.
+ * faster: a process then does not hold the lock on its way out of the kernel. After
+ * a timeout there is no hurry, and a caller that can wait for the lock gets it here.
  */
-static int __sched relock(struct gosync_cond_call *call, struct gosync_waiter *at_lock, int how)
+static int __sched relock(struct gosync_cond_call *call, struct gosync_waiter *at_lock, int result)
 {
 	struct gosync_terms *terms = call->terms;
+	int how = max(result, 0);
 
 	terms->sleeper.deadline = call->relock_deadline;
 	terms->sleeper.waiters = at_lock;
@@ -283,7 +285,7 @@ static int __sched relock(struct gosync_cond_call *call, struct gosync_waiter *a
 		gosync_withdraw(at_lock, 0);
 	if (gosync_await(at_lock, terms) || (how & REQUEUED))
 		return at_lock->result;
-	if (!(how & OWES))
+	if (!(how & OWES) && (result != -ETIMEDOUT || call->relock_deadline != GOSYNC_FOREVER))
 		return -EAGAIN;
 	if (call->lock_class == &gosync_mutex_class && spin_for_mutex(call->lock))
 		return 0;
@@ -295,7 +297,7 @@ int __sched gosync_ref_cond_wait(struct gosync_cond_call *call)
 {
 	struct gosync_terms *terms = call->terms;
 	struct cond_wait cw = {};
-	int result, how, err;
+	int result, err;
 
 	/* Not might_sleep(), which could give up the CPU while we have the lock. */
 	gosync_might_sleep();
@@ -320,10 +322,10 @@ int __sched gosync_ref_cond_wait(struct gosync_cond_call *call)
 	}
 
 	result = gosync_await(&cw.at_cond, terms);
-	how = max(result, 0);
-	call->locked = call->lock->ops ? relock(call, &cw.at_lock, how) : -EAGAIN;
-	if ((how & OWES) && (gosync_is_killed(terms->sleeper.state) ||
-			     (call->lock->ops && call->locked && call->locked != -EOWNERDEAD)))
+	call->locked = call->lock->ops ? relock(call, &cw.at_lock, result) : -EAGAIN;
+	if (result > 0 && (result & OWES) &&
+	    (gosync_is_killed(terms->sleeper.state) ||
+	     (call->lock->ops && call->locked && call->locked != -EOWNERDEAD)))
 		forward(call->cond);
 	return min(result, 0);
 }

@@ -14,7 +14,6 @@
  */
 #include <linux/mm.h>
 #include <linux/sched/debug.h>
-#include <linux/task_work.h>
 
 #include "lapse.h"
 #include "sleep.h"
@@ -212,10 +211,10 @@ void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms)
 	int err;
 
 	/*
-	 * Newer kernels throttle a process by task work, on its way back to user space.
-	 * It should get that over with before it has the object, as with a signal.
+	 * A process that is to be throttled on its way back to user space should get
+	 * that over with before it has the object, as it does with a signal.
 	 */
-	if (terms->repeats && READ_ONCE(w->state) > WAITER_ASLEEP && task_work_pending(current))
+	if (terms->repeats && READ_ONCE(w->state) > WAITER_ASLEEP && gosync_throttle_pending())
 		interrupted = true;
 	if (terms->repeats && interrupted && !ref->placeholder && !fatal_signal_pending(current))
 		ref->ops->make_placeholder(ref);
@@ -240,10 +239,13 @@ void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms)
 		put_page(page);
 }
 
-/* Whether @w has only been woken to look at its object, and sees nothing new. */
+/*
+ * Whether @w has only been kicked to look at its object, and sees nothing new. It
+ * matters in a disk file, whose page each step would have written back again.
+ */
 static bool is_idle(struct gosync_waiter *w)
 {
-	return w->ref->ops && gosync_state(w) == WAITER_ASLEEP &&
+	return w->ref->on_disk && gosync_state(w) == WAITER_ASLEEP &&
 	       !gosync_is_leaving(w) && w->ref->ops->unchanged(w->ref);
 }
 

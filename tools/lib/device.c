@@ -33,6 +33,7 @@ static const struct self nobody;
 const unsigned int *__gosync_id = &nobody.id;
 
 unsigned int gosync_pause_ns, gosync_cpus;
+const unsigned int *gosync_epoch;
 
 /* These a child inherits, in case it can no longer open the device. */
 static int device_fd = -1;
@@ -128,6 +129,7 @@ static void __attribute__((__constructor__(101))) open_early(void)
 static int enrol(struct self *self)
 {
 	struct gosync_enrol args = { .closed = (uintptr_t)&self->closed };
+	void *epoch;
 
 	while (ioctl(device_fd, GOSYNC_IOC_ENROL, &args)) {
 		if (errno != EINTR)
@@ -137,6 +139,12 @@ static int enrol(struct self *self)
 	self->notified = args.closed == (uintptr_t)&self->closed;
 	gosync_pause_ns = args.pause_ns;
 	gosync_cpus = args.cpus;
+	/* Now, since a seccomp filter may forbid it later. A child inherits the mapping. */
+	if (!gosync_epoch) {
+		epoch = mmap(NULL, sizeof(*gosync_epoch), PROT_READ, MAP_SHARED, device_fd,
+			     GOSYNC_MMAP_EPOCH);
+		STORE(gosync_epoch, epoch == MAP_FAILED ? NULL : epoch);
+	}
 	STORE(self->id, args.id);
 	return 0;
 }
@@ -183,13 +191,6 @@ static bool is_ready(void)
 	return !LOAD(self->closed) && LOAD(self->ready);
 }
 
-/* Enrols too. It may change errno. */
-int gosync_descriptor(int *fd)
-{
-	*fd = is_ready() ? LOAD(device_fd) : -1;
-	return *fd < 0 ? connect_device(fd) : 0;
-}
-
 int gosync_enrol(void)
 {
 	int fd, saved = errno, err = __gosync_self() ? 0 : connect_device(&fd);
@@ -204,7 +205,8 @@ int gosync_ioctl(unsigned long cmd, void *arg, int *value)
 	int fd, err, saved = errno;
 
 	do {
-		err = gosync_descriptor(&fd);
+		fd = is_ready() ? LOAD(device_fd) : -1;
+		err = fd < 0 ? connect_device(&fd) : 0;
 		if (err)
 			break;
 		*value = ioctl(fd, cmd, arg);

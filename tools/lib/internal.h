@@ -23,9 +23,11 @@
 /* What the module said at enrolment. */
 extern unsigned int gosync_pause_ns, gosync_cpus;
 
+/* The module's counter, or NULL if it could not be mapped: see try.c. */
+extern const unsigned int *gosync_epoch;
+
 /* device.c: these return 0 or a positive errno. */
 int gosync_enrol(void);
-int gosync_descriptor(int *fd);
 int gosync_ioctl(unsigned long cmd, void *arg, int *value);
 
 /* error.c */

@@ -7,37 +7,16 @@
 #include "internal.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define FIRST_YIELD	16
 #define YIELD_PERIOD	65536
 
-/* The module's counter, once it is mapped. */
-static const unsigned int *epoch;
-
 /* By id: that id, and above it the epoch in which the module said that the member lives. */
 static unsigned long long living[64] __attribute__((__aligned__(8)));
 
 #define COLD	__attribute__((__noinline__, __cold__))
-
-static const unsigned int *map_epoch(void)
-{
-	const unsigned int *other = NULL;
-	int fd, saved = errno;
-	void *page = MAP_FAILED;
-
-	if (!gosync_descriptor(&fd))
-		page = mmap(NULL, sizeof(*epoch), PROT_READ, MAP_SHARED, fd, GOSYNC_MMAP_EPOCH);
-	errno = saved;
-	if (page == MAP_FAILED)
-		return NULL;
-	if (__atomic_compare_exchange_n(&epoch, &other, page, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		return page;
-	munmap(page, sizeof(*epoch));
-	return other;
-}
 
 static unsigned long long *entry_of(unsigned int id)
 {
@@ -51,7 +30,7 @@ static unsigned long long entry_now(const unsigned int *page, unsigned int id)
 
 static bool is_known_to_live(unsigned int id)
 {
-	const unsigned int *page = __atomic_load_n(&epoch, __ATOMIC_ACQUIRE);
+	const unsigned int *page = __atomic_load_n(&gosync_epoch, __ATOMIC_ACQUIRE);
 
 	return page && __atomic_load_n(entry_of(id), __ATOMIC_RELAXED) == entry_now(page, id);
 }
@@ -59,7 +38,7 @@ static bool is_known_to_live(unsigned int id)
 /* Ask whether member @id, unless 0, lives. If that is not certain, let the module make the try. */
 static int COLD ask_module(unsigned long cmd, struct gosync_word *word, unsigned int id)
 {
-	const unsigned int *page = id ? __atomic_load_n(&epoch, __ATOMIC_ACQUIRE) ?: map_epoch() : NULL;
+	const unsigned int *page = id ? __atomic_load_n(&gosync_epoch, __ATOMIC_ACQUIRE) : NULL;
 	/* Before the question, so that a death in between makes the answer old. */
 	unsigned long long entry = page ? entry_now(page, id) : 0;
 	struct gosync_wait args = { .addr = (uintptr_t)word, .flags = GOSYNC_WAIT_TRY };

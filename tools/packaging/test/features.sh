@@ -44,16 +44,15 @@ compile() {
 	cat >"$dir/gosync_mod/probe/probe.c" <<-EOF
 		#include <linux/hrtimer.h>
 		#include <linux/shmem_fs.h>
-		#include <linux/timer.h>
 
-		const struct path *probe(struct hrtimer *h, struct timer_list *t, struct vm_area_struct *v);
-		const struct path *probe(struct hrtimer *h, struct timer_list *t, struct vm_area_struct *v)
+		const struct path *probe(struct hrtimer *h, struct page **p, struct vm_area_struct *v);
+		const struct path *probe(struct hrtimer *h, struct page **p, struct vm_area_struct *v)
 		{
 			struct file *file = shmem_file_setup("", 0, GOSYNC_NORESERVE);
 
-			hrtimer_setup_on_stack(h, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
-			timer_delete_sync(t);
-			timer_destroy_on_stack(t);
+			hrtimer_setup(h, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+			vm_flags_clear(v, VM_MAYWRITE);
+			get_user_pages_remote(v->vm_mm, 0, 1, 0, p, NULL);
 			return vfs_mmap(file, v) ? NULL : file_user_path(file);
 		}
 	EOF
@@ -64,8 +63,8 @@ compile() {
 backport() {
 	copy_headers 6.12 6.12.0
 	edit "$common/include/linux/hrtimer.h" '$i\
-void hrtimer_setup_on_stack(struct hrtimer *t, enum hrtimer_restart (*f)(struct hrtimer *),\
-			    clockid_t clock, enum hrtimer_mode mode);'
+void hrtimer_setup(struct hrtimer *t, enum hrtimer_restart (*f)(struct hrtimer *),\
+		   clockid_t clock, enum hrtimer_mode mode);'
 	compile
 }
 
@@ -74,14 +73,14 @@ higher_number() {
 	compile
 }
 
-# The name is left in the comments, where it must not count.
+# A name in a comment must not count.
 first_6_1() {
 	copy_headers 6.1 6.1.0
-	edit "$common/include/linux/timer.h" '/^ \*/!s/timer_delete_sync/timer_renamed_sync/'
+	edit "$common/include/linux/mm.h" '1a/* vm_flags_clear */'
 	compile
 }
 
-check "6.12 with hrtimer_setup_on_stack(), as enterprise kernels have it" backport
+check "6.12 with hrtimer_setup(), as enterprise kernels have it" backport
 check "6.12's headers under a higher number" higher_number
-check "6.1 without timer_delete_sync()" first_6_1
+check "6.1.0, with a later name in a comment" first_6_1
 finish

@@ -135,18 +135,19 @@ TEST_F(cap, reader_fails_at_once_without_the_lock)
 	kill_and_reap(reader);
 }
 
-static int try_as(uid_t user, int namespaces, struct gosync_mutex *m)
+static int claim_as(uid_t user, int namespaces)
 {
-	return reap(CHILD(become(user); CHECK(!unshare(namespaces)); _exit(gosync_mutex_trylock(m))));
+	static struct gosync_waitgroup wg;
+
+	return reap(CHILD(become(user); CHECK(!unshare(namespaces)); _exit(gosync_waitgroup_claim(&wg))));
 }
 
-TEST_F(cap, enrolment_fails_without_the_lock)
+TEST_F(cap, covers_the_users_other_processes_and_namespaces)
 {
 	pid_t hog = start_hog(self->user, self->o);
 
-	EXPECT_EQ(ENOMEM, try_as(self->user, 0, &self->o->mutex));
-	EXPECT_EQ(ENOMEM, try_as(self->user, CLONE_NEWUSER, &self->o->mutex));
-	EXPECT_EQ(0, self->o->mutex.word.bits);
+	EXPECT_EQ(ENOMEM, claim_as(self->user, 0));
+	EXPECT_EQ(ENOMEM, claim_as(self->user, CLONE_NEWUSER));
 	kill_and_reap(hog);
 }
 
@@ -162,7 +163,8 @@ TEST_F(cap, other_users_have_their_own)
 TEST_F(cap, death_makes_room)
 {
 	kill_and_reap(start_hog(self->user, self->o));
-	EXPECT_TRUE(EVENTUALLY(!try_as(self->user, 0, &self->o->mutex)));
+	/* Each attempt is a member too, which counts until it has been freed. */
+	EXPECT_TRUE(EVENTUALLY((sleep_ns(SEC / 2), !claim_as(self->user, 0))));
 }
 
 #define NR_CLAIMS	10000

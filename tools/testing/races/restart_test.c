@@ -70,6 +70,8 @@ TEST(cond_retakes_the_lock_that_is_mapped_now)
 	});
 	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->cond) && !(LOAD(s->m.word.bits) & GOSYNC_LOCKED)));
 	ASSERT_EQ(0, fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, getpagesize()));
+	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->cond)));
+	gosync_cond_signal(&s->cond);
 	EXPECT_EQ(0, reap(pid));
 }
 

@@ -105,6 +105,7 @@ static void sleepers_recover(union object *lock, enum primitive kind, enum end e
 	struct actor *first = start_waiter(lock, kind);
 	struct actor *second = start_waiter(lock, kind);
 
+	let_nobody_lapse();
 	end_victim(victim, end);
 	CHECK(outcome(first) == EOWNERDEAD);
 	CHECK(is_silent(second));
@@ -126,7 +127,7 @@ TEST_F(holder, sleepers_recover_though_its_mm_lives)
 }
 
 struct timing {
-	int64_t began, killed, reaped, got;
+	int64_t killed, got;
 };
 
 static void time_a_death(struct timing *t)
@@ -134,16 +135,13 @@ static void time_a_death(struct timing *t)
 	union object *lock = new_objects(1);
 	struct actor *victim = start_holder(lock, MUTEX);
 	pid_t waiter = CHILD({
-		CHECK(!gosync_init(lock));
-		t->began = now_ns();
-		CHECK(gosync_mutex_lock(&lock->mutex) == EOWNERDEAD);
+		CHECK(take_until(lock, MUTEX, after_ns(2 * PATIENCE)) == EOWNERDEAD);
 		t->got = now_ns();
 	});
 
 	await_waiters(lock, 1);
 	t->killed = now_ns();
 	kill_and_reap(victim->pid);
-	t->reaped = now_ns();
 	CHECK(reap(waiter) == 0);
 }
 
@@ -152,30 +150,21 @@ static int by_value(const void *a, const void *b)
 	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/*
- * A waiter that has the lock before its first tick was notified. One that is
- * later shows nothing if the machine was too slow to finish the death well before.
- */
-TEST(death_is_notified_before_the_tick)
+/* The sweep that finds the dead comes once a second, and would be later than this as a rule. */
+TEST(death_is_notified_without_the_tick)
 {
 	struct timing *t = anon_shared(sizeof(*t));
-	int rounds = 0, notified = 0, tries;
 	int64_t delays[15];
 
-	for (tries = 0; rounds < ARRAY_SIZE(delays); tries++) {
-		ASSERT_LT(tries, MAX_ACTORS);
+	stop_the_tick();
+	for (int i = 0; i < ARRAY_SIZE(delays); i++) {
 		time_a_death(t);
-		if (t->got - t->began < TICK * 9 / 10)
-			notified++;
-		else if (t->reaped - t->began > TICK / 2)
-			continue;
-		delays[rounds++] = t->got - t->killed;
+		delays[i] = t->got - t->killed;
+		ASSERT_LT(delays[i], PATIENCE);
 	}
-	qsort(delays, rounds, sizeof(*delays), by_value);
-	TH_LOG("from kill() to the lock: median %.2f ms, in %d rounds of %d",
-	       (double)delays[rounds / 2] / MS, rounds, tries);
-	/* Without the notifier, the sweep comes before the tick in one round of ten. */
-	EXPECT_GE(notified, rounds / 3);
+	qsort(delays, ARRAY_SIZE(delays), sizeof(*delays), by_value);
+	TH_LOG("from kill() to the lock: median %.2f ms", (double)delays[ARRAY_SIZE(delays) / 2] / MS);
+	EXPECT_LT(delays[ARRAY_SIZE(delays) / 3], TICK * 9 / 10);
 }
 
 static void readers_die(int count)

@@ -349,11 +349,9 @@ TEST_F(sleepers, resume_in_a_punched_hole)
 	ASSERT_EQ(0, fallocate(self->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, SIZE));
 	await_waiters(&self->objects[SEMA], 2);
 	gosync_sema_release(&self->objects[SEMA].sema, 2);
-	/* A disk file keeps its name, and so its queues: these waiters have no reason to wake. */
-	if (variant->create == new_disk_file) {
-		await_waiters(&self->objects[COND], 2);
-		gosync_cond_broadcast(&self->objects[COND].cond);
-	}
+	/* The memory keeps its name, and so its queues: these waiters have no reason to wake. */
+	await_waiters(&self->objects[COND], 2);
+	gosync_cond_broadcast(&self->objects[COND].cond);
 	expect_all(_metadata, self->waiters, 0);
 }
 

@@ -127,6 +127,8 @@ TEST_F(module, recovers_a_file_locked_before_a_reload)
 
 int main(int argc, char **argv)
 {
+	/* The library has opened the device, which would keep the module loaded. */
+	closefrom(STDERR_FILENO + 1);
 	make_disk();
 	CHECK(!system("for m in $(ls /sys/module/gosync/holders); do rmmod $m; done"));
 	return test_harness_run(argc, argv);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Workers that chroot, change user or close their descriptors. A test starts its
- * worker before it uses the device itself, so that the worker inherits nothing.
+ * worker before it uses the device itself, so that the worker inherits only the
+ * descriptor that the library opened when it was loaded.
  */
 #include <sched.h>
 #include <stdarg.h>
@@ -14,7 +15,7 @@
 #include "object.h"
 
 #define NOBODY		65534
-#define LOW_FDS		32
+#define LOW_FDS		72
 
 static dev_t device;
 static int ioctls;
@@ -26,6 +27,11 @@ int ioctl(int fd, unsigned long cmd, ...)
 	va_list args;
 	void *arg;
 
+	/* The first call comes before main(), from the library's constructor. */
+	if (!device) {
+		CHECK(!stat(GOSYNC_DEVICE, &st));
+		device = st.st_rdev;
+	}
 	va_start(args, cmd);
 	arg = va_arg(args, void *);
 	va_end(args);
@@ -68,21 +74,13 @@ static void replace_all(void)
 		CHECK(dup2(null, fd) == fd);
 }
 
-static union object *set_up(void)
-{
-	struct stat st;
-
-	CHECK(!stat(GOSYNC_DEVICE, &st));
-	device = st.st_rdev;
-	return new_objects(1);
-}
-
 /* The worker, which holds @lock, passes it to a sleeper: that takes an ioctl. */
 static void hands_over(struct actor *worker, union object *lock)
 {
 	struct actor *waiter;
 
 	CHECK(outcome(worker) == 0);
+	ioctls = 0;
 	CHECK(try_lock(lock, MUTEX) == EBUSY && ioctls);
 	waiter = start_waiter(lock, MUTEX);
 	CHECK(finish(worker) == 0);
@@ -95,18 +93,17 @@ FIXTURE(confined) {
 
 FIXTURE_VARIANT(confined) {
 	void (*confine)(void);
-	int err;	/* of opening the device afterwards */
 };
 
-FIXTURE_VARIANT_ADD(confined, chroot) { enter_jail, ENOENT };
+FIXTURE_VARIANT_ADD(confined, chroot) { enter_jail };
 FIXTURE_VARIANT_ADD(confined, setuid) { change_user };
-FIXTURE_VARIANT_ADD(confined, setuid_without_permission) { lose_permission, EACCES };
+FIXTURE_VARIANT_ADD(confined, setuid_without_permission) { lose_permission };
 FIXTURE_VARIANT_ADD(confined, close) { close_all };
 FIXTURE_VARIANT_ADD(confined, dup2) { replace_all };
 
 FIXTURE_SETUP(confined)
 {
-	self->lock = set_up();
+	self->lock = new_objects(1);
 }
 
 FIXTURE_TEARDOWN(confined)
@@ -127,8 +124,6 @@ TEST_F(confined, while_holding)
 TEST_F(confined, before_the_first_lock)
 {
 	hands_over(ACTOR({
-		if (variant->err)
-			CHECK(!gosync_init(NULL));
 		variant->confine();
 		hold(self->lock, MUTEX);
 	}), self->lock);
@@ -158,7 +153,7 @@ FIXTURE_VARIANT_ADD(cut_off, setuid) { lose_permission, EACCES };
 
 FIXTURE_SETUP(cut_off)
 {
-	self->lock = set_up();
+	self->lock = new_objects(1);
 	self->errors = memfd_create("stderr", 0);
 	ASSERT_LE(0, self->errors);
 	ASSERT_EQ(0, setrlimit(RLIMIT_CORE, &(struct rlimit){}));

@@ -141,12 +141,11 @@ TEST_F(cond, later_waiter_takes_no_earlier_signal)
 	}
 }
 
-TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
+TEST_F(cond, broadcast_sends_all_to_the_lock_and_lets_go_of_the_cond)
 {
 	struct gosync_cond *cond = shared_alloc(PAGE);
 	struct stage *s = self->s;
 	struct gosync_mutex *lock = side ? (void *)&s->rw : &s->m;
-	int sent = side == GOSYNC_WAIT_READER ? 4 : 1;
 	pid_t waiters[4];
 
 	for (int i = 0; i < 4; i++) {
@@ -157,10 +156,10 @@ TEST_F(cond, broadcast_sends_no_herd_and_lets_go_of_the_cond)
 	gosync_cond_broadcast(cond);
 	memset(cond, 0x25, sizeof(*cond));
 
-	ASSERT_TRUE(EVENTUALLY(WAITERS(lock) >= sent));
+	ASSERT_TRUE(EVENTUALLY(WAITERS(lock) == 4));
 	for (int i = 0; i < 4; i++)
 		ASSERT_TRUE(EVENTUALLY(is_asleep(waiters[i])));
-	ASSERT_EQ(sent, WAITERS(lock));
+	ASSERT_EQ(4, WAITERS(lock));
 	unlock_as(s, exclusive());
 	ASSERT_EQ(4, reap_all());
 	ASSERT_TRUE(is_filled(cond, 0x25, sizeof(*cond)));
@@ -196,10 +195,37 @@ TEST_F(cond, only_a_lone_waiter_returns_without_the_lock)
 	gosync_cond_signal(&s->cond);
 	ASSERT_EQ(0, reap(first));
 
-	lock_as(s, exclusive());
 	gosync_cond_signal(&s->cond);
 	ASSERT_EQ(0, reap(lone));
-	unlock_as(s, exclusive());
+}
+
+/* On the notifier's own CPU a waiter would preempt it, only to find the lock held. */
+TEST_F(cond, holder_requeues_a_waiter_instead_of_waking_it)
+{
+	void (*const notify[])(struct gosync_cond *) = { gosync_cond_signal, gosync_cond_broadcast };
+	struct stage *s = self->s;
+	struct gosync_mutex *lock = side ? (void *)&s->rw : &s->m;
+
+	stop_the_tick();
+	let_nobody_lapse();
+	run_in_turn_on_cpu_0();
+	for (int i = 0; i < 2; i++) {
+		pid_t pids[2];
+
+		for (int n = 0; n <= i; n++) {
+			pids[n] = queue(s, 'a');
+			ASSERT_TRUE(EVENTUALLY(is_asleep(pids[n])));
+		}
+		lock_as(s, exclusive());
+		notify[i](&s->cond);
+		ASSERT_EQ(1, WAITERS(lock));
+		ASSERT_EQ(0, WAITERS(&s->cond));
+		for (int n = 0; n <= i; n++)
+			ASSERT_TRUE(is_asleep(pids[n]));
+		unlock_as(s, exclusive());
+		ASSERT_TRUE(signed_by(s, 1 + 2 * i));
+		ASSERT_EQ(1 + i, reap_all());
+	}
 }
 
 #define ROUNDS	scaled(50)
@@ -297,8 +323,8 @@ static void wait_each_round(struct stage *s, struct gosync_cond *cond)
 	}
 }
 
-/* The signal comes as early as it can, or a little later each time: before, at and after a watch. */
-TEST(watching_waiter_gets_its_signal_and_lets_go_of_the_cond)
+/* The signal comes as early as it can, or a little later each time: before, at and after the poll. */
+TEST(polling_waiter_gets_its_signal_and_lets_go_of_the_cond)
 {
 	struct gosync_cond *cond = shared_alloc(PAGE);
 	struct stage *s = new_stage();
@@ -334,7 +360,7 @@ static void pass_the_turn(struct stage *s, int seat)
 	unlock_as(s, 0);
 }
 
-/* Each waits just after its signal, so its step often finds a watcher that has yet to notice. */
+/* Each waits just after its signal, so its step often finds a poller that has yet to notice. */
 TEST(two_take_turns_on_one_cond_with_no_spurious_wake_up)
 {
 	struct stage *s = new_stage();

@@ -273,7 +273,31 @@ TEST(table_is_complete)
 		known += raw_ioctl(GOSYNC_IOC_WAIT(nr), NULL) != -ENOTTY;
 		known += raw_ioctl(GOSYNC_IOC_OP(nr), NULL) != -ENOTTY;
 	}
-	ASSERT_EQ(ARRAY_SIZE(commands), known);
+	/* The two that need a child are tested below. */
+	ASSERT_EQ(ARRAY_SIZE(commands) + 2, known);
+}
+
+static void give_to_child(unsigned int take, unsigned int give, unsigned int release)
+{
+	struct stage *s = new_stage();
+	pid_t child = CHILD(await_cue(s, 1), CHECK(!raw_op(release, s, 0, 0)));
+
+	CHECK(raw_op(give, s, child, 0) == -EPERM);
+	CHECK(!raw_wait(take, s, 0));
+	CHECK(raw_op(give, s, 0, 0) == -EINVAL && raw_op(give, s, child, 1) == -EINVAL);
+	CHECK(raw_op(give, s, getppid(), 0) == -ESRCH);
+	CHECK(raw_op(give, (char *)s + 4, child, 0) == -EINVAL && raw_op(give, NULL, child, 0) == -EFAULT);
+	CHECK(!raw_op(give, s, child, 0));
+	CHECK(raw_op(release, s, 0, 0) == -EPERM);
+	STORE(s->cue, 1);
+	CHECK(!reap(child));
+}
+
+TEST(give)
+{
+	give_to_child(GOSYNC_IOC_MUTEX_LOCK, GOSYNC_IOC_MUTEX_GIVE, GOSYNC_IOC_MUTEX_UNLOCK);
+	give_to_child(GOSYNC_IOC_RWMUTEX_LOCK, GOSYNC_IOC_RWMUTEX_GIVE, GOSYNC_IOC_RWMUTEX_UNLOCK);
+	give_to_child(GOSYNC_IOC_RWMUTEX_RLOCK, GOSYNC_IOC_RWMUTEX_GIVE, GOSYNC_IOC_RWMUTEX_RUNLOCK);
 }
 
 TEST_HARNESS_MAIN

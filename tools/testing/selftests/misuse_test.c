@@ -94,7 +94,7 @@ TEST(sema)
 	EXPECT_FATAL(s, "overflow", gosync_sema_release, &s->sema, 2);
 }
 
-/* An empty directory for a root has no device. */
+/* An empty directory for a root has no device, and the program has closed the library's. */
 TEST(no_device)
 {
 	char root[] = "/tmp/gosync-XXXXXX";
@@ -104,6 +104,7 @@ TEST(no_device)
 	ASSERT_EQ(0, chdir(root));
 	ASSERT_EQ(0, rmdir(root));
 	ASSERT_EQ(0, chroot("."));
+	closefrom(STDERR_FILENO + 1);
 	EXPECT_EQ(ENOENT, gosync_init(NULL));
 	EXPECT_EQ(ENOENT, gosync_mutex_trylock(&s->m));
 	EXPECT_DEATH(s, "gosync_mutex_lock", "modprobe gosync", _exit(gosync_mutex_lock(&s->m)));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stage.h"
 
-#define STARVATION_US	"/sys/module/gosync/parameters/starvation_us"
 #define QUEUE_FLAGS	(GOSYNC_WAITERS | GOSYNC_WOKEN | GOSYNC_STARVING)
 
 static void lock(struct stage *s)
@@ -118,6 +117,7 @@ TEST(sleepers_are_served_in_order)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	lock(s);
 	for (char name = 'a'; name <= 'e'; name++)
 		QUEUE(&s->m, visit(s, name));
@@ -138,6 +138,7 @@ TEST(restarted_wait_keeps_its_place)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	lock(s);
 	QUEUE(&s->m, visit(s, 'b'));
 	QUEUE(&s->m, visit_with_age(s, 'c', 1));
@@ -152,15 +153,17 @@ TEST(starving_waiter_is_handed_the_lock)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	lock(s);
 	QUEUE(&s->m, hold_until_cue(s));
 	ASSERT_TRUE(EVENTUALLY(WORD(&s->m) & GOSYNC_STARVING));
 	gosync_mutex_unlock(&s->m);
 
-	/* Whether or not it has run yet; and as it was the last waiter, the mode is over. */
+	/* Whether or not it has run yet. And as it was the last waiter, that ends the mode. */
+	ASSERT_EQ(EBUSY, gosync_mutex_trylock(&s->m));
+	ASSERT_TRUE(EVENTUALLY(WORD(&s->m) & GOSYNC_LOCKED));
 	ASSERT_EQ(s->count, OWNER(&s->m));
 	ASSERT_EQ(GOSYNC_LOCKED, WORD(&s->m) & (GOSYNC_LOCKED | QUEUE_FLAGS));
-	ASSERT_EQ(EBUSY, gosync_mutex_trylock(&s->m));
 	STORE(s->cue, 1);
 	ASSERT_EQ(1, reap_all());
 }
@@ -203,28 +206,13 @@ TEST(waiter_gets_past_a_hog)
 	ASSERT_EQ(1, reap_all());
 }
 
-FIXTURE(normal_mode) {
-	char saved[16];
-};
-
-FIXTURE_SETUP(normal_mode)
-{
-	int fd = open(STARVATION_US, O_RDWR);
-
-	ASSERT_LT(0, read(fd, self->saved, sizeof(self->saved) - 1));
-	ASSERT_EQ(1, pwrite(fd, "0", 1, 0));
-}
-
-FIXTURE_TEARDOWN_PARENT(normal_mode)
-{
-	ASSERT_LT(0, dprintf(open(STARVATION_US, O_WRONLY), "%s", self->saved));
-}
-
 /* A child that is woken stays awake, but cannot run until its parent sleeps. */
-TEST_F(normal_mode, newcomer_overtakes_and_loser_stays_first)
+TEST(newcomer_overtakes_and_loser_stays_first)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
+	set_parameter("starvation_us", 0);
 	run_in_turn_on_cpu_0();
 	lock(s);
 	QUEUE(&s->m, visit(s, 'a'));

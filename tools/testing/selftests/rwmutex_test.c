@@ -48,6 +48,7 @@ TEST(waiting_writer_bars_new_readers)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	rlock(&s->rw);
 	QUEUE(&s->rw, write_once(s, &s->rw));
 	ASSERT_TRUE(EVENTUALLY(WORD(&s->rw) & GOSYNC_STARVING));
@@ -62,6 +63,7 @@ TEST(starving_readers_all_go_before_the_next_writer)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	wlock(&s->rw);
 	QUEUE(&s->rw, read_once(s, &s->rw));
 	QUEUE(&s->rw, write_once(s, &s->rw));

@@ -50,6 +50,7 @@ TEST(fifo)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	for (char name = 'a'; name <= 'd'; name++)
 		queue_for_token(s, name, 0);
 	for (int i = 1; i <= 4; i++) {
@@ -65,6 +66,7 @@ TEST(lifo_and_handoff)
 {
 	struct stage *s = new_stage();
 
+	let_nobody_lapse();
 	queue_for_token(s, 'c', 0);
 	queue_for_token(s, 'b', GOSYNC_WAIT_LIFO);
 	queue_for_token(s, 'd', 0);
@@ -73,8 +75,8 @@ TEST(lifo_and_handoff)
 		/* The token is never there to be stolen. */
 		ASSERT_EQ(0, hand_over(s));
 		ASSERT_EQ(EBUSY, gosync_sema_tryacquire(&s->sema));
-		ASSERT_EQ(4 - i, WAITERS(&s->sema));
 		ASSERT_TRUE(signed_by(s, i));
+		ASSERT_EQ(4 - i, WAITERS(&s->sema));
 	}
 	ASSERT_STREQ("abcd", s->names);
 	ASSERT_EQ(4, reap_all());
@@ -99,7 +101,7 @@ TEST(release_of_many_wakes_as_many)
 	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->sema) == 40));
 	gosync_sema_release(&s->sema, 37);
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 37));
-	ASSERT_EQ(3, WAITERS(&s->sema));
+	ASSERT_TRUE(EVENTUALLY(WAITERS(&s->sema) == 3));
 	gosync_sema_release(&s->sema, 5);
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 40));
 	ASSERT_EQ(2, TOKENS(s));
@@ -130,6 +132,27 @@ TEST(no_token_is_made_or_lost)
 	stress(s);
 	ASSERT_EQ(6, reap_all());
 	ASSERT_EQ(2, TOKENS(s));
+}
+
+TEST(wasted_spins_are_left_out_until_one_pays)
+{
+	struct gosync_spin_history history = {};
+	struct gosync_spin_context cx = { 20, 2, &history };
+	int spins = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		if (__gosync_spin_pays(cx)) {
+			spins++;
+			__gosync_spin_learn(cx, true);
+		}
+	}
+	ASSERT_GT(spins, GOSYNC_FREE_WASTES);
+	ASSERT_LT(spins, 20);
+	__gosync_spin_learn(cx, false);
+	for (int i = 0; i <= GOSYNC_FREE_WASTES; i++) {
+		ASSERT_TRUE(__gosync_spin_pays(cx));
+		__gosync_spin_learn(cx, true);
+	}
 }
 
 TEST(spinner_does_not_back_off_from_spare_tokens)

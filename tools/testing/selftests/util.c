@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +86,48 @@ void write_file(const char *path, const char *format, ...)
 	CHECK(fd >= 0 && vdprintf(fd, format, args) > 0);
 	va_end(args);
 	close(fd);
+}
+
+#define PARAMETER	"/sys/module/gosync/parameters/%s"
+
+/* What the current test has changed. The harness's own process undoes it, even after a crash. */
+static struct changes {
+	pid_t harness;
+	int count;
+	struct {
+		char path[64];
+		unsigned int usual;
+	} list[8];
+} *changes;
+
+static void undo_changes(void)
+{
+	while (changes->count && getpid() == changes->harness) {
+		changes->count--;
+		write_file(changes->list[changes->count].path, "%u", changes->list[changes->count].usual);
+	}
+}
+
+/* The harness forks once for each test. */
+static void __attribute__((__constructor__)) prepare_for_changes(void)
+{
+	changes = mmap(NULL, sizeof(*changes), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	CHECK(changes != MAP_FAILED && !pthread_atfork(undo_changes, NULL, NULL) && !atexit(undo_changes));
+	changes->harness = getpid();
+}
+
+void set_parameter(const char *name, unsigned int value)
+{
+	char *path = changes->list[changes->count].path;
+	FILE *file;
+
+	CHECK(getpid() != changes->harness && changes->count < 8);
+	snprintf(path, sizeof(changes->list->path), PARAMETER, name);
+	file = fopen(path, "r");
+	CHECK(file && fscanf(file, "%u", &changes->list[changes->count].usual) == 1);
+	fclose(file);
+	changes->count++;
+	write_file(path, "%u", value);
 }
 
 void become(uid_t uid)

@@ -70,6 +70,21 @@ bool file_has(const char *path, const char *text);
 void write_file(const char *path, const char *format, ...)
 	__attribute__((__format__(printf, 2, 3)));
 
+/* Change one of the module's parameters, until the end of the current test. */
+void set_parameter(const char *name, unsigned int value);
+
+/* For a test of the waiters' order, which on a busy host a waiter could lose by lapsing. */
+static inline void let_nobody_lapse(void)
+{
+	set_parameter("lapse_us", 3600U * 1000 * 1000);
+}
+
+/* For a test of a wake-up, whose loss the tick would make up for. */
+static inline void stop_the_tick(void)
+{
+	set_parameter("tick_ms", 3600 * 1000);
+}
+
 #define ONE_USER	4001
 #define OTHER_USER	4002
 

@@ -128,7 +128,7 @@ TEST_F(waits, signal_is_eintr_and_age_adds_up)
 	pid_t pid = CHILD(be_interrupted_twice(variant->kind, self->s));
 
 	for (int i = 1; i <= 2; i++) {
-		ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1));
+		ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1 && is_asleep(pid)));
 		sleep_ns(5 * MS);
 		kill(pid, SIGUSR1);
 		ASSERT_TRUE(signed_by(self->s, i));
@@ -145,9 +145,10 @@ TEST_F(waits, library_outlasts_signal_and_stop)
 	kill(pid, SIGUSR1);
 	ASSERT_TRUE(EVENTUALLY(LOAD(*signals) == 1 && WAITERS(self->object) == 1));
 	stop_child(pid);
-	ASSERT_EQ(0, WAITERS(self->object));
+	/* A WaitGroup counts its placeholder, which has to hear of a zero. */
+	ASSERT_EQ(k == &waitgroup_kind, WAITERS(self->object));
 	kill(pid, SIGCONT);
-	ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1));
+	ASSERT_TRUE(EVENTUALLY(WAITERS(self->object) == 1 && is_asleep(pid)));
 	STORE(self->s->cue, 1);
 	k->unblock(self->object);
 	ASSERT_EQ(0, reap(pid));
@@ -174,39 +175,20 @@ TEST_F(waits, kill_at_head_middle_and_tail)
 	ASSERT_EQ(0, WORD(self->object) & (queue_bits(k) | GOSYNC_DIED));
 }
 
-static void pass_on_cue(const struct kind *k, struct stage *s)
-{
-	CHECK(!gosync_init(s));
-	sign(s, 'r');
-	await_cue(s, 1);
-	k->pass(&s->rw);
-	sign(s, 'p');
-}
-
-static bool two_pass_before_a_tick(const struct kind *k)
-{
-	struct stage *s = new_stage();
-	int64_t start, took;
-	pid_t one, other;
-
-	k->block(&s->rw);
-	one = CHILD(pass_on_cue(k, s));
-	other = CHILD(pass_on_cue(k, s));
-	CHECK(signed_by(s, 2));
-	start = now_ns();
-	STORE(s->cue, 1);
-	CHECK(EVENTUALLY(WAITERS(&s->rw) == 2 && is_asleep(one) && is_asleep(other)));
-	k->unblock(&s->rw);
-	CHECK(signed_by(s, 4));
-	took = now_ns() - start;
-	CHECK(reap_all() == 2);
-	return took < TICK * 9 / 10;
-}
-
-/* The tick would hide a lost wake-up from every other test. A slow round shows nothing. */
+/* The tick would hide a lost wake-up from every other test. */
 TEST_F(waits, release_wakes_without_the_tick)
 {
-	ASSERT_TRUE(EVENTUALLY(two_pass_before_a_tick(variant->kind)));
+	const struct kind *k = variant->kind;
+	pid_t one, other;
+
+	stop_the_tick();
+	let_nobody_lapse();
+	one = QUEUE(self->object, k->pass(self->object), sign(self->s, 'p'));
+	other = QUEUE(self->object, k->pass(self->object), sign(self->s, 'p'));
+	ASSERT_TRUE(EVENTUALLY(is_asleep(one) && is_asleep(other)));
+	k->unblock(self->object);
+	ASSERT_TRUE(signed_by(self->s, 2));
+	ASSERT_EQ(2, reap_all());
 }
 
 /* A step recounts the queue that it finds, so a count of 2 shows that both found the same. */
