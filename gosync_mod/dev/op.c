@@ -85,6 +85,10 @@ DEFINE_OP(claim)
 	if (!op->flags)
 		return gosync_record_make(h, true) ?: gosync_ref_claim(&h->ref);
 
+	/* The child has its own copy of such a group, and could never spend this claim. */
+	if (op->value && h->ref.private)
+		return -EINVAL;
+
 	if (mutex_lock_killable(&m->lock))
 		return -EINTR;
 	if (!m->counted)

@@ -40,6 +40,9 @@ static bool handle_watch(struct gosync_waiter *w, u32 id)
 {
 	struct gosync_handle *h = to_handle(w->ref);
 
+	/* In private memory the holder is the waiter's own process, whatever the word says. */
+	if (h->ref.private)
+		id = 0;
 	gosync_tick_start();
 	WRITE_ONCE(h->watched, id);
 	return !id || gosync_watch(&h->watch, id, w->class, &h->ref.place);

@@ -13,7 +13,11 @@ static __always_inline int check_address(const void *addr)
 	gosync_might_sleep();
 	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
 		return -EINVAL;
-	return is_vmalloc_addr(addr) || virt_addr_valid(addr) ? 0 : -EFAULT;
+	if (is_vmalloc_addr(addr))
+		return 0;
+	if (!virt_addr_valid(addr))
+		return -EFAULT;
+	return gosync_is_private(virt_to_folio(addr)) ? -EOPNOTSUPP : 0;
 }
 
 /* The result of @call, a slow path, in which "ref" points to a ref for the object at @word. */

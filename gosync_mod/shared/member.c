@@ -326,7 +326,7 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	mutex_init(&m->lock);
 	INIT_WORK(&m->cleanup, clean_up);
 
-	/* A lock cannot fail, so this ignores the cap. The limit on processes bounds it. */
+	/* A lock cannot fail, so this ignores the cap. A process has one, and the sweep frees it. */
 	m->quota = gosync_quota_get(false);
 	if (m->quota)
 		err = follow_mm(m);

@@ -36,7 +36,8 @@ static int name_file_page(struct page *page, struct address_space *mapping, stru
 	ref->place.offset += folio->index * unit + folio_page_idx(folio, page) * PAGE_SIZE;
 	ref->place.serial = inode->i_ino ^ (u64)inode->i_generation << 32;
 	ref->on_disk = !folio_test_swapbacked(folio) && !folio_test_hugetlb(folio);
-	smp_rmb(); /* the inode was the page's throughout; pairs with the lock of truncation */
+	/* What we read counts only if the file has the page still; it never gets it back. */
+	smp_rmb();
 	return READ_ONCE(folio->mapping) == mapping ? 0 : -EAGAIN;
 }
 
@@ -54,7 +55,7 @@ int gosync_name_page(struct page *page, struct mm_struct *mm, unsigned long addr
 
 	ref->place = (struct gosync_place){ page, offset_in_page(addr) };
 	ref->on_disk = false;
-	ref->private = !folio_test_slab(folio) && folio_test_anon(folio);
+	ref->private = gosync_is_private(folio);
 	if (is_zone_device_page(page) || (ref->private && !mm))
 		return -EOPNOTSUPP;
 	if (ref->private) {
@@ -238,12 +239,18 @@ int gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref)
 	return 0;
 }
 
+/* Our store did not go through a page table, so nothing else would mark the page dirty. */
 void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref)
 {
-	if (ref->on_disk)
+	int i;
+
+	/* On a disk that has to come before writeback can clean the folio. */
+	if (ref->on_disk) {
+		for (i = 0; i < m->pinned; i++)
+			folio_mark_dirty(page_folio(m->pages[i]));
 		unlock_pages(m, m->pinned);
-	/* Our store did not go through a page table, so nothing else would mark the page dirty. */
-	unpin_user_pages_dirty_lock(m->pages, m->pinned, true);
+	}
+	unpin_user_pages_dirty_lock(m->pages, m->pinned, !ref->on_disk);
 	m->pinned = 0;
 }
 

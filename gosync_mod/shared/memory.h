@@ -3,7 +3,7 @@
 #ifndef GOSYNC_SHARED_MEMORY_H
 #define GOSYNC_SHARED_MEMORY_H
 
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 
 #include "wait/ref.h"
 
@@ -30,6 +30,12 @@ void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref);
 void gosync_memory_unpin(struct gosync_memory *m);
 bool gosync_memory_has(const struct gosync_memory *m, const struct gosync_place *place, u64 word);
 struct file *gosync_mapped_file(struct mm_struct *mm, unsigned long addr, u64 *offset);
+
+/* A slab uses the field that marks anonymous memory for something else. */
+static inline bool gosync_is_private(struct folio *folio)
+{
+	return !folio_test_slab(folio) && folio_test_anon(folio);
+}
 
 static inline u64 gosync_file_offset(const struct vm_area_struct *vma, unsigned long addr)
 {

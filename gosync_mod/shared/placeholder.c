@@ -3,7 +3,8 @@
  * The memory of the placeholders that interrupted waits leave in their queues: see
  * wait/wait.c. A thread has at most one, which its member finds by the thread's id.
  * It is freed when that wait ends, when another of the thread's is interrupted, or
- * with the member. So only the thread itself uses it, and its queue.
+ * with the member. Other tasks reach it only through its queue, so it is taken out of
+ * that first.
  */
 #include <linux/slab.h>
 

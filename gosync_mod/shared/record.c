@@ -5,6 +5,7 @@
  * else with the member. Others may take it out of the semtable, but no more.
  */
 #include <linux/file.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "handle.h"
@@ -16,7 +17,9 @@ struct record {
 	struct gosync_entry entry;
 	struct list_head list;
 	struct gosync_quota *quota;
-	struct file *file;	/* keeps the memory's name, even while nobody has it mapped */
+	/* One of these keeps the name of shared memory its own, even if nobody has it mapped. */
+	struct file *file;
+	struct page *page;
 };
 
 /* Give @h a spare record. Unless it is @capped, it counts against the user's cap but ignores it. */
@@ -32,7 +35,11 @@ int gosync_record_make(struct gosync_handle *h, bool capped)
 		kfree(r);
 		return -ENOMEM;
 	}
-	r->file = h->ref.private ? NULL : gosync_mapped_file(current->mm, h->memory.addr, &offset);
+	r->page = h->name;
+	if (r->page)
+		get_page(r->page);
+	else if (!h->ref.private)
+		r->file = gosync_mapped_file(current->mm, h->memory.addr, &offset);
 	r->entry.node.key.place = h->ref.place;
 	spin_lock(&m->records_lock);
 	list_add(&r->list, &m->records);
@@ -51,6 +58,8 @@ void gosync_record_free(struct gosync_member *m, struct gosync_entry *entry)
 	spin_unlock(&m->records_lock);
 	if (r->file)
 		fput(r->file);
+	if (r->page)
+		put_page(r->page);
 	gosync_quota_put(r->quota);
 	kfree(r);
 }

@@ -18,10 +18,10 @@
 #include "tick.h"
 #include "wait/sleep.h"
 
-/* For each so many of a user's waiters that tick, all of them tick that much more slowly. */
+/* A pass kicks about this many of one user's waiters. If it has more, they take turns. */
 #define TICKERS		256
 
-/* Passes for deaths take up at most this share of a CPU, not counting the tasks that they wake. */
+/* After a pass for a death, the next waits this many times as long as that took, in whole jiffies. */
 #define DEATH_SHARE	16
 
 static void tick(struct work_struct *work);
@@ -113,6 +113,11 @@ static void tell_of_death(struct work_struct *work)
 {
 	ktime_t start = ktime_get();
 
+	/* It was queued during the last pass, before that had set the time. */
+	if (time_before(jiffies, tell_from)) {
+		gosync_tick_for_death();
+		return;
+	}
 	for_each_head(tell_one);
 	WRITE_ONCE(tell_from, jiffies + nsecs_to_jiffies((ktime_get() - start) * DEATH_SHARE));
 }

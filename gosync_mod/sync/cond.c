@@ -70,10 +70,13 @@ static struct gosync_waiter *first_waiter(struct gosync_step *s)
 	return s->state == polled ? head : gosync_finish(s, head, 0);
 }
 
-/* A is a write between steps, which a disk file forbids and a fork could send to the wrong copy. */
+/*
+ * The cas marked A writes between steps, which a disk file forbids and a fork could
+ * send to the child's copy. Kernel callers, which have a view, gain nothing by it.
+ */
 static bool may_poll_word(const struct gosync_ref *cond)
 {
-	return cond->page && !cond->on_disk && !cond->private && gosync_will_poll();
+	return !cond->view && !cond->on_disk && !cond->private && gosync_will_poll();
 }
 
 static void cond_settle(struct gosync_step *s)
@@ -138,9 +141,9 @@ const struct gosync_class gosync_cond_class = {
 };
 
 /*
- * Whether the task that takes the step holds the lock of @w exclusively, and has
- * finished nobody. If so, make @lock its ref to that. It has not told us where it
- * has the lock mapped, so we find the lock only in the Cond's own page.
+ * Whether the process that takes the step holds the lock of @w exclusively, and
+ * gosync_requeue() may be tried. If so, make @lock its ref to that lock. It has not
+ * told us where it has the lock mapped, so we find it only in the Cond's own page.
  */
 static bool holds_lock_of(struct gosync_step *s, struct gosync_waiter *w, struct gosync_ref *lock)
 {

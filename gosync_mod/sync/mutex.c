@@ -11,7 +11,7 @@
  * woken it will come through here itself. So the owner that it is told to watch
  * stays the owner for as long as it sleeps.
  */
-void gosync_mutex_settle(struct gosync_step *s)
+static void mutex_settle(struct gosync_step *s)
 {
 	gosync_reap(s);
 	gosync_contest(s, !(s->state & GOSYNC_LOCKED), gosync_take, gosync_owner);
@@ -20,7 +20,7 @@ void gosync_mutex_settle(struct gosync_step *s)
 const struct gosync_class gosync_mutex_class = {
 	.type = GOSYNC_TYPE_MUTEX,
 	.size = sizeof(struct gosync_mutex),
-	.settle = gosync_mutex_settle,
+	.settle = mutex_settle,
 	.release = gosync_give_up,
 	.held = GOSYNC_HELD_BITS(GOSYNC_WANT_MUTEX),
 	.spins = true,

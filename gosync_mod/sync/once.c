@@ -5,6 +5,14 @@
 
 #include "owner.h"
 #include "primitives.h"
+#include "wait/policy.h"
+
+/* A death is not reported. The repair is to run the function again, as after a failure. */
+static int begin_function(struct gosync_step *s)
+{
+	gosync_take(s);
+	return 0;
+}
 
 static void once_settle(struct gosync_step *s)
 {
@@ -13,24 +21,33 @@ static void once_settle(struct gosync_step *s)
 		s->state = GOSYNC_ONCE_DONE;
 		return;
 	}
-	/* A fork has copied the Once while its function ran, in a thread that the child lacks. */
+	/* A fork has copied the Once while its function ran, most likely in another thread. */
 	if (s->ref->private && (s->state & GOSYNC_LOCKED) && gosync_owner(s->state) != s->ref->id)
 		s->state = __gosync_released(s->state);
-	gosync_mutex_settle(s);
-	/* The repair for a death is to run the function again, as for a failure. */
+	gosync_reap(s);
+	gosync_contest(s, !(s->state & GOSYNC_LOCKED), begin_function, gosync_owner);
 	s->state &= ~GOSYNC_DIED;
+}
+
+/* If it was the function itself that forked, the child may have run a second one meanwhile. */
+static int end_function(struct gosync_step *s, long done)
+{
+	if (!s->ref->private || (s->state & GOSYNC_LOCKED))
+		return gosync_give_up(s, done);
+	s->state |= done;
+	return 0;
 }
 
 const struct gosync_class gosync_once_class = {
 	.type = GOSYNC_TYPE_ONCE,
 	.size = sizeof(struct gosync_once),
 	.settle = once_settle,
-	.release = gosync_give_up,
+	.release = end_function,
 };
 
 int gosync_ref_once_done(struct gosync_ref *ref)
 {
-	return gosync_change(&gosync_once_class, ref, gosync_give_up, GOSYNC_ONCE_DONE);
+	return gosync_change(&gosync_once_class, ref, end_function, GOSYNC_ONCE_DONE);
 }
 
 int __sched __gosync_once_do(struct gosync_once *once, int (*fn)(void *arg), void *arg)

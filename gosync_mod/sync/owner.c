@@ -10,12 +10,7 @@ static void set_owner(struct gosync_step *s, u32 id)
 /* Release the lock if its owner is dead. */
 void gosync_reap(struct gosync_step *s)
 {
-	if (!(s->state & GOSYNC_LOCKED))
-		return;
-	/* So that no waiter watches the parent from which the hold was inherited. */
-	if (s->ref->private)
-		set_owner(s, s->ref->id);
-	if (gosync_alive(s->ref, gosync_owner(s->state)))
+	if (!(s->state & GOSYNC_LOCKED) || gosync_alive(s->ref, gosync_owner(s->state)))
 		return;
 
 	trace_gosync_owner_died(s->place, s->class->type, gosync_owner(s->state));

@@ -10,7 +10,6 @@ int gosync_take(struct gosync_step *s);
 int gosync_give_up(struct gosync_step *s, long set_bits);
 int gosync_take_over(struct gosync_step *s, long from);
 int gosync_mark_consistent(struct gosync_step *s, long unused);
-void gosync_mutex_settle(struct gosync_step *s);
 
 static inline u32 gosync_owner(u64 state)
 {

@@ -34,7 +34,7 @@ static struct heads heads_of(struct gosync_step *s)
 
 static bool is_admitted(const struct heads *h, const struct gosync_waiter *reader)
 {
-	return reader && reader->entry.seq < h->reader->queue.admitted;
+	return reader && reader->since <= h->reader->queue.admitted;
 }
 
 static void admit_readers(struct gosync_step *s, const struct heads *h)
@@ -43,7 +43,7 @@ static void admit_readers(struct gosync_step *s, const struct heads *h)
 	bool after_writer = s->released && s->class == &gosync_writer_class;
 
 	if (q->offers || ((after_writer || !h->writer) && s->now >= gosync_due(h->reader))) {
-		q->admitted = s->bucket->seq;
+		q->admitted = s->now;
 		q->offers = 0;
 		q->starving = false;
 	}
@@ -141,6 +141,17 @@ static void rwmutex_settle(struct gosync_step *s)
 			      gosync_is_awake(h.first), barred);
 }
 
+/*
+ * If the caller has inherited the write lock at a fork, any reader in its copy was
+ * about to back off, in a thread that the child does not have.
+ */
+static int unlock(struct gosync_step *s, long unused)
+{
+	if (s->ref->private && (s->state & GOSYNC_LOCKED) && gosync_owner(s->state) != s->ref->id)
+		gosync_drop_inherited_readers(s);
+	return gosync_give_up(s, 0);
+}
+
 static int runlock_at(struct gosync_step *s, long slot)
 {
 	return gosync_reader_remove(s, s->ref->id, slot);
@@ -162,7 +173,7 @@ const struct gosync_class gosync_writer_class = {
 	.type = GOSYNC_TYPE_RWMUTEX,
 	.size = sizeof(struct gosync_rwmutex),
 	.settle = rwmutex_settle,
-	.release = gosync_give_up,
+	.release = unlock,
 	.peer = &gosync_reader_class,
 	.held = GOSYNC_HELD_BITS(GOSYNC_WANT_WRITE),
 	.spins = true,
@@ -189,8 +200,9 @@ static int take_over(struct gosync_step *s, long from)
 {
 	int err;
 
-	if (s->state & GOSYNC_LOCKED)
-		return gosync_take_over(s, from);
+	/* If it seems to hold both sides, one of its threads is about to back off from one. */
+	if (gosync_owner(s->state) == from)
+		return gosync_has_slot(s, from) ? -EAGAIN : gosync_take_over(s, from);
 	err = gosync_reader_remove(s, from, __gosync_home_slot(from));
 	s->released = false;
 	if (!err)

@@ -8,7 +8,7 @@
 #include "record.h"
 #include "slots.h"
 
-/* Looks for a hold that keeps moving; a process that scribbles can make it seem to. */
+/* How often to search shared slots for a hold. A process could keep changing them for ever. */
 #define SHARED_PASSES	4
 
 static struct gosync_word *slot_at(const struct gosync_step *s, unsigned int i)
@@ -136,13 +136,36 @@ bool gosync_reader_find(struct gosync_step *s, u32 *id)
 			continue;
 		value = gosync_seize(slot, GOSYNC_SLOT_WRITER);
 		*id = GOSYNC_GET(GOSYNC_OWNER, value);
-		if ((value & GOSYNC_SLOT_COUNT) && gosync_alive(s->ref, *id)) {
-			*id = s->ref->private ? s->ref->id : *id;
+		if ((value & GOSYNC_SLOT_COUNT) && gosync_alive(s->ref, *id))
 			return true;
-		}
 		store_slot(slot, value & GOSYNC_SLOT_VERSION);
 	}
 
 	*id = gosync_record_holder(s, GOSYNC_Q_READ_HOLD);
 	return *id;
+}
+
+/* Whether a slot counts member @id. */
+bool gosync_has_slot(struct gosync_step *s, u32 id)
+{
+	unsigned int i;
+
+	for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++) {
+		if (__gosync_slot_counts(__gosync_load(slot_at(s, i)), id))
+			return true;
+	}
+	return false;
+}
+
+/* Empty the slots that a forked child has inherited, in its private copy of the lock. */
+void gosync_drop_inherited_readers(struct gosync_step *s)
+{
+	unsigned int i;
+	u64 value;
+
+	for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++) {
+		value = gosync_seize(slot_at(s, i), GOSYNC_SLOT_WRITER);
+		store_slot(slot_at(s, i),
+			   __gosync_slot_counts(value, s->ref->id) ? value : value & GOSYNC_SLOT_VERSION);
+	}
 }

@@ -6,9 +6,10 @@
  * nobody else, and in starvation mode nobody else may take the lock. But it may be
  * niced, throttled by its cgroup, held up in a page fault, or in a signal handler.
  * So it has lapse_us to take its step. After that it lapses: it is moved aside to
- * another queue, and the next waiter is woken. When it does run it goes back to
- * the front, with its age. It gets twice as long each time, up to a limit, so that
- * a task which is always slow to wake still has its turn.
+ * another queue, and the next waiter is woken; or twice as many each time, if that
+ * keeps happening. When it does run it goes back in by its age. It then gets twice
+ * as long as before, up to 64 times, so that a task which is always slow to wake
+ * still has its turn.
  *
  * Nearly every woken waiter comes in time, and programming the hardware for each
  * would cost more than the wake-up. So waiters are kept in one timerqueue for each
@@ -21,7 +22,7 @@
 #include "lapse.h"
 #include "policy.h"
 
-#define MAX_DOUBLINGS	3
+#define MAX_DOUBLINGS	6
 
 /* Lets the timers of several buckets share an interrupt. */
 #define SLACK_NS	(50 * NSEC_PER_USEC)
@@ -83,6 +84,7 @@ static void lapse(struct gosync_step *s, struct gosync_waiter *w, struct gosync_
 		w->queue.starving = false;
 		w->queue.moved = s->now;
 	}
+	head->queue.lapses = min(head->queue.lapses + 1, ilog2(GOSYNC_BATCH) + 1);
 	gosync_dequeue(s, w);
 	gosync_enqueue(s, w, w->class->type | GOSYNC_Q_LAPSED, false);
 	w->lapses = min(w->lapses + 1, MAX_DOUBLINGS);

@@ -66,9 +66,10 @@ bool gosync_may_take(struct gosync_step *s, const struct gosync_waiter *head, un
 void gosync_serve(struct gosync_step *s, int result)
 {
 	struct gosync_waiter *w = s->self;
-	struct gosync_queue *q = &w->queue;
+	struct gosync_waiter *head = gosync_head_of(s, w);
+	struct gosync_queue *q = &head->queue;
 
-	if (gosync_head_of(s, w) == w) {
+	if (w == head || s->claim == GOSYNC_ACCEPTS) {
 		q->moved = s->now;
 		if (q->offers <= 1 || (q->starving && s->now < old_at(w, 1))) {
 			q->offers = 0;
@@ -77,6 +78,7 @@ void gosync_serve(struct gosync_step *s, int result)
 			q->offers--;
 		}
 	}
+	q->lapses = 0;
 	gosync_finish(s, w, result);
 }
 
@@ -88,6 +90,26 @@ void gosync_wake_first(struct gosync_step *s, struct gosync_waiter *head, unsign
 
 	for (n = min_t(unsigned int, n, GOSYNC_BATCH); w && n; n--, w = gosync_behind(head, w))
 		gosync_wake(s, w, state);
+}
+
+/*
+ * For a step that cannot reach the word, and so cannot settle the object: have
+ * the first waiters do that in steps of their own.
+ */
+void gosync_wake_heads(struct gosync_step *s)
+{
+	const struct gosync_class *classes[] = { s->class, s->class->peer };
+	struct gosync_waiter *head;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(classes) && classes[i] && !s->class->passive; i++) {
+		head = gosync_head(s, classes[i]->type);
+		if (!head)
+			continue;
+		WRITE_ONCE(head->due, gosync_due(head));
+		gosync_wake_first(s, head, max(1U << head->queue.lapses >> 1, 1U), WAITER_WOKEN);
+		gosync_lapse_start(s, head, head->expires);
+	}
 }
 
 /* Whether other waiters depend on @head, which is awake. */
@@ -163,7 +185,7 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 
 	if (!word || !head->class->spins || head->state != WAITER_WOKEN)
 		return false;
-	if (turn == head->turn && has_followers(s, head))
+	if ((turn == head->turn || head->due == KTIME_MAX) && has_followers(s, head))
 		return false;
 	head->turn = turn;
 	gosync_lapse_extend(head, s->now);
@@ -174,8 +196,11 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 		return true;
 	}
 
-	/* Writing to a disk file's page needs locks that a timer cannot take. */
-	if (head->ref->on_disk)
+	/*
+	 * Writing to a disk file's page needs locks that a timer cannot take. And a
+	 * private page may have become a forked child's alone.
+	 */
+	if (head->ref->on_disk || head->ref->private)
 		return false;
 	start_starvation(&head->queue);
 	if (!(s->state & GOSYNC_STARVING))

@@ -48,7 +48,8 @@ struct gosync_ref_ops {
  * @rest: during a step: the object from byte @split on, if that is in another page
  * @page: during a step: the page of @word, unless the object is the kernel's own
  * @view: the first word between steps, or NULL. A process's memory may move, so
- *	its waiter has a view only while it is awake: see gosync_wake().
+ *	its waiter has a view only while it is awake: see gosync_wake(). The lapse
+ *	timer may set STARVING through it, if the memory is shared RAM or the kernel's.
  * @view_page: if not NULL, a reference that keeps @view valid
  * @last: the first word, as the last step through this ref left it
  * @spare: a record of the caller's that is not in the table: a step may put it

@@ -114,11 +114,12 @@ static void __sched block(struct gosync_sleeper *sleeper, enum gosync_waiter_sta
  * Sleep until something may have happened to @w, which is WAITER_ASLEEP, or to
  * another waiter of its task. The turn of the @first in a queue often comes
  * sooner than a sleep and a wake-up would be over, so that one polls beforehand.
- * But not for a lock while another task wants this CPU: that may be the holder.
+ * But not for a lock while another task wants this CPU: that may be the holder. One
+ * that has lapsed does even so, since it may not get the CPU back in time.
  */
 void __sched gosync_sleep(struct gosync_waiter *w, bool first)
 {
-	if (first && (w->class->passive || single_task_running()))
+	if (first && (w->class->passive || w->lapses || single_task_running()))
 		gosync_poll(w->sleeper, NULL, 0);
 	block(w->sleeper, WAITER_ASLEEP, w->sleeper->deadline, current->timer_slack_ns);
 }
@@ -139,8 +140,8 @@ static void __sched nap(struct gosync_sleeper *sleeper, ktime_t now, ktime_t unt
 /*
  * Spin, without writing to the word, until a step is worth taking or the lock
  * proves hot. A step is slow, and one that fails costs the holder another to wake
- * us again. So each counts as a loss in advance, and losses add up across steps;
- * but the last, which makes the lock hot, has to be seen.
+ * us again. So each counts as a loss in advance, and losses add up across steps.
+ * But we take the lock for hot only once we have seen somebody else retake it.
  */
 static bool stays_hot(struct gosync_waiter *w, unsigned int *losses)
 {

@@ -131,7 +131,8 @@ void gosync_set_waiters(struct gosync_step *s, unsigned int waiters)
  * End the wait of @from, which has left its queue, with @result, and let its task
  * sleep on: as @to, which is parked at another object and now begins to wait for
  * that. The step goes on at that object, which it reaches through @ref. It must
- * have finished no other waiter. If the step has asked for a relay, @from is that.
+ * have finished no other waiter. After gosync_relay_later(), it is the task of
+ * @from that wakes the rest of the closed queue.
  *
  * Two buckets have no order, so the second lock is only tried. If that fails, or
  * @to is not parked, this returns false and has done nothing.

@@ -40,7 +40,7 @@ enum gosync_claim {
  * @claim: of @self
  * @released: the step gives something up that others may wait for
  * @leaving: with @released: the task goes to sleep next, and will not be straight back
- * @again: the step could not do all that @self needs; it has to take another
+ * @again: the step has left work undone; @self, if there is one, takes another
  * @relays: how many of @finished are to wake more of a closed queue
  * @irq_flags: as they were before the step
  * @finished: waiters that are to learn their results when the step ends

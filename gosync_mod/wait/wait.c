@@ -16,6 +16,7 @@
 #include <linux/sched/debug.h>
 
 #include "lapse.h"
+#include "policy.h"
 #include "sleep.h"
 #include "wait.h"
 

@@ -58,7 +58,7 @@ void gosync_wake_queue(const struct gosync_class *class, const struct gosync_pla
 /* The deadline of a kernel call's timeout in jiffies, where 0 is a try. */
 ktime_t gosync_deadline(long timeout);
 
-/* A caller whose wait a kill does not end goes on as if there were none. */
+/* Whether the task has been killed, and sleeps in a @state in which that ends a wait. */
 static inline bool gosync_is_killed(unsigned int state)
 {
 	return signal_pending_state(state, current) && fatal_signal_pending(current);

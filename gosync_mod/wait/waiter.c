@@ -123,31 +123,13 @@ void gosync_wake(struct gosync_step *s, struct gosync_waiter *w, enum gosync_wai
 			w->ref->view_page = s->page;
 			WRITE_ONCE(w->ref->view, page_address(s->page) + offset_in_page(s->place->offset));
 		}
-		w->turn = GOSYNC_GET(GOSYNC_TURN, s->state);
+		if (w->ref->view)
+			w->turn = GOSYNC_GET(GOSYNC_TURN, s->ref ? s->state : __gosync_peek(w->ref->view));
 		gosync_lapse_extend(w, s->now);
 	}
 	gosync_set_state(w, state);
 	if (w->sleeper && w != s->self)
 		gosync_step_wake(s, w->sleeper->task);
-}
-
-/*
- * For a step that cannot reach the word, and so cannot settle the object: have
- * the first waiters do that in steps of their own.
- */
-void gosync_wake_heads(struct gosync_step *s)
-{
-	const struct gosync_class *classes[] = { s->class, s->class->peer };
-	struct gosync_waiter *head;
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(classes) && classes[i] && !s->class->passive; i++) {
-		head = gosync_head(s, classes[i]->type);
-		if (head) {
-			gosync_wake(s, head, WAITER_WOKEN);
-			gosync_lapse_start(s, head, head->expires);
-		}
-	}
 }
 
 /* End the wait of @w, which is in no queue, with @result. It learns that when the step ends. */
@@ -168,7 +150,8 @@ struct gosync_waiter *gosync_finish(struct gosync_step *s, struct gosync_waiter 
 
 /*
  * Leave the rest of the closed queue that starts with @head to be woken by two of
- * the waiters that this step finishes. Should neither get a CPU, the timer goes on.
+ * the waiters that this step finishes: gosync_step_end() makes them WAITER_RELAY.
+ * Should neither get a CPU, the timer goes on.
  */
 void gosync_relay_later(struct gosync_step *s, struct gosync_waiter *head)
 {

@@ -95,9 +95,10 @@ struct gosync_sleeper {
  * @placeholders: how many of its waiters have no sleeper
  * @offers: for so many more waiters the object is reserved, and newcomers have to queue
  * @starving: @offers is due to a long wait, and not to a releaser's request
+ * @lapses: how many of its waiters have lapsed since one was served
  * @result: of a closed queue: what its waits return
  * @moved: when a first waiter last had its turn
- * @admitted: in a class that is served together: those with a lower number go next
+ * @admitted: in a class that is served together: those who have waited since then go next
  * @delay: for the profile: waiting, summed over the waiters, not yet charged to a release
  * @stamp: up to when @delay is counted
  */
@@ -105,9 +106,10 @@ struct gosync_queue {
 	unsigned int placeholders;
 	unsigned int offers;
 	bool starving;
+	u8 lapses;
 	int result;
 	ktime_t moved;
-	u64 admitted;
+	ktime_t admitted;
 	s64 delay;
 	ktime_t stamp;
 };
@@ -156,7 +158,6 @@ void gosync_enqueue(struct gosync_step *s, struct gosync_waiter *w, unsigned int
 struct gosync_waiter *gosync_dequeue(struct gosync_step *s, struct gosync_waiter *w);
 void gosync_replace(struct gosync_step *s, struct gosync_waiter *old, struct gosync_waiter *new);
 void gosync_wake(struct gosync_step *s, struct gosync_waiter *w, enum gosync_waiter_state state);
-void gosync_wake_heads(struct gosync_step *s);
 void gosync_complete(struct gosync_step *s, struct gosync_waiter *w, int result);
 struct gosync_waiter *gosync_finish(struct gosync_step *s, struct gosync_waiter *w, int result);
 void gosync_relay_later(struct gosync_step *s, struct gosync_waiter *head);

@@ -2,8 +2,9 @@
 /*
  * The process's connection to the module: its id, and a descriptor.
  *
- * The descriptor is opened when the library is loaded, since by its first lock the
- * program may have used up its descriptors, changed its root or dropped privileges.
+ * The descriptor is opened, and the id's page mapped, when the library is loaded.
+ * By its first lock the program may have reached its limits on descriptors or
+ * mappings, changed its root or dropped privileges.
  *
  * A program may close that descriptor and reuse its number. So the module sets
  * a flag of ours at every close of the device, after which the descriptor is
@@ -120,8 +121,9 @@ static int open_device(void)
 static void __attribute__((__constructor__(101))) open_early(void)
 {
 	int saved = errno;
+	struct self *self;
 
-	if (device_fd < 0)
+	if (!map_self(&self) && device_fd < 0)
 		open_device();
 	errno = saved;
 }

@@ -18,7 +18,7 @@ static pid_t fork_behind(struct gosync_mutex *gate, unsigned long cmd, void *loc
 	int err;
 
 	if (!pid && gosync_mutex_lock(gate))
-		raise(SIGKILL);
+		_exit(128 + SIGKILL);
 	if (pid <= 0)
 		return pid;
 

@@ -121,7 +121,8 @@ void gosync_mutex_consistent(struct gosync_mutex *m);
  * may exit at once. If the parent dies inside this call, so does the child.
  *
  * Return: as fork(): the child's PID, 0 in the child, or -1 with errno set, no
- * child, and the hold unchanged. EPERM means that the caller does not hold @m.
+ * child, and the hold unchanged. EPERM means that the caller does not hold @m,
+ * which is shared.
  */
 pid_t GOSYNC_MUST_CHECK gosync_mutex_fork(struct gosync_mutex *m);
 

@@ -26,7 +26,7 @@ struct gosync_word {
  * LOCKED	a mutex, a write lock or a Once is held
  * WOKEN	the first waiter is awake, so a release need wake nobody
  * STARVING	the object is reserved for the first waiter; nobody may overtake
- * WAITERS	how many sleep, up to 2047
+ * WAITERS	how many wait, up to 2047
  * BUSY		the module is working on the word and will overwrite it
  * SPINNERS	how many newcomers spin; only ever a reason not to join them
  * TURN		counts releases, so that a spinner can tell one hold from the next

@@ -10,8 +10,9 @@
  * keeps: pages of its own, vmalloc memory, or pages of a shared mapping that it
  * has pinned for the long term. Every call may sleep. It returns -EINVAL for a
  * misaligned object, -EFAULT for one outside the linear map and the vmalloc area,
- * and, if it has to wait or to wake, -EOPNOTSUPP for one in a process's private
- * memory. A signal ends a wait with -EINTR, and so does kthread_stop().
+ * and -EOPNOTSUPP for one in a process's private memory (through vmap(), only once
+ * it has to wait or to wake). A signal ends a wait with -EINTR, and so does
+ * kthread_stop().
  */
 
 /**

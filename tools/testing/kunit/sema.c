@@ -66,6 +66,25 @@ static void only_a_handoff_cannot_be_stolen(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tokens_of(sem), 0);
 }
 
+/* The second waiter runs first. Its token must count against the two that were reserved. */
+static void handoffs_reserve_no_more_than_they_add(struct kunit *test)
+{
+	struct scene *s = new_scene(test);
+	struct actor *a[3];
+
+	set_starvation_us(test, NEVER_OLD);
+	stage_on_one_cpu(s);
+	enqueue_many(s, sema, a, 3);
+	sched_set_fifo(a[1]->task);
+	preempt_disable();
+	gosync_sema_handoff(&s->o->sema);
+	gosync_sema_handoff(&s->o->sema);
+	preempt_enable();
+	KUNIT_EXPECT_EQ(test, result_of(a[0]) ?: result_of(a[1]), 0);
+	KUNIT_EXPECT_EQ(test, state_of(&s->o->sema.word), WAITING(1));
+	expect_served_in_order(s, sema, a + 2, 1);
+}
+
 static void release_of_many_serves_as_many(struct kunit *test)
 {
 	struct scene *s = new_scene(test);
@@ -128,6 +147,7 @@ static struct kunit_case sema_cases[] = {
 	CASE(counts_tokens),
 	CASE(lifo_waiters_go_before_fifo_ones),
 	CASE(only_a_handoff_cannot_be_stolen),
+	CASE(handoffs_reserve_no_more_than_they_add),
 	CASE(release_of_many_serves_as_many),
 	CASE(one_token_excludes_under_hammering),
 	CASE(overflow_warns_and_changes_nothing),

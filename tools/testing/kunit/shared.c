@@ -211,6 +211,22 @@ static void once_runs_until_it_succeeds(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, s->count, 2);
 }
 
+static int succeed(void *scene)
+{
+	((struct scene *)scene)->count++;
+	return 0;
+}
+
+static void once_is_run_again_after_a_death(struct kunit *test)
+{
+	struct scene *s = new_scene(test);
+
+	s->o->once.word.bits = __gosync_locked_by(0, 0);	/* no member has this id */
+	KUNIT_EXPECT_EQ(test, gosync_shared_once_do((void *)&s->o->once, succeed, s, 0), 0);
+	KUNIT_EXPECT_EQ(test, s->count, 1);
+	KUNIT_EXPECT_EQ(test, bits_of(&s->o->once.word), GOSYNC_ONCE_DONE);
+}
+
 static void two_addresses_of_one_word_share_a_queue(struct kunit *test)
 {
 	struct scene *s = new_scene(test);
@@ -246,6 +262,7 @@ static struct kunit_case shared_cases[] = {
 	CASE(cond_reports_every_outcome),
 	CASE(waitgroup_reports_every_outcome),
 	CASE(once_runs_until_it_succeeds),
+	CASE(once_is_run_again_after_a_death),
 	CASE(two_addresses_of_one_word_share_a_queue),
 	CASE(bad_addresses_are_refused),
 	{}

@@ -59,6 +59,8 @@ static const struct command {
 	COMMAND(ONCE_BEGIN, 0),
 	COMMAND(ONCE_DONE, 0),
 	COMMAND(ONCE_FAIL, 0),
+	COMMAND(MUTEX_GIVE, 0),
+	COMMAND(RWMUTEX_GIVE, 0),
 };
 
 static const int known_errors[] = {
@@ -239,6 +241,8 @@ static void fill_argument(union argument *arg, const struct command *c)
 	} else {
 		arg->op.addr = some_address();
 		arg->op.flags = c->flags & any_bits();
+		if (c->cmd == GOSYNC_IOC_MUTEX_GIVE || c->cmd == GOSYNC_IOC_RWMUTEX_GIVE)
+			arg->op.value = idle_child;
 		if (!pick(3))
 			arg->op.value = ONE_OF(1, -1, pick(128), idle_child, INT_MAX, INT_MIN);
 	}
