@@ -82,7 +82,7 @@ static bool may_inspect(const struct inquiry *q, struct task_struct *task)
 }
 
 /* Call @visit for each type of queue that the lock may have, until it returns other than 0. */
-static int for_each_queue(struct inquiry *q, int (*visit)(struct inquiry *q, unsigned int type))
+static int visit_queues(struct inquiry *q, int (*visit)(struct inquiry *q, unsigned int type))
 {
 	unsigned int type;
 	int ret = 0;
@@ -341,7 +341,7 @@ static int describe(struct inquiry *q)
 	if (lock->info->flags & GOSYNC_INFO_UNREAD)
 		memset(&q->copy, 0, sizeof(q->copy));
 
-	err = put_lock(q) ?: put_holders(q) ?: for_each_queue(q, put_waiters);
+	err = put_lock(q) ?: put_holders(q) ?: visit_queues(q, put_waiters);
 	if (lock->file)
 		fput(lock->file);
 	return err;
@@ -354,7 +354,7 @@ static int inspect_place(struct inquiry *q, const struct gosync_place *place)
 	int ret;
 
 	*lock = (struct subject){ .place = *place, .info = &info };
-	ret = for_each_queue(q, find_witness);
+	ret = visit_queues(q, find_witness);
 	if (ret <= 0)
 		return ret;
 

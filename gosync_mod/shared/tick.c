@@ -52,7 +52,7 @@ MODULE_PARM_DESC(tick_ms, "How often a first waiter looks for changes that nothi
 static unsigned long tell_from = INITIAL_JIFFIES;
 
 /* Call @visit, under the bucket lock, for each first waiter that has a handle. */
-static void for_each_head(void (*visit)(struct gosync_waiter *head, struct gosync_handle *h))
+static void visit_heads(void (*visit)(struct gosync_waiter *head, struct gosync_handle *h))
 {
 	struct gosync_waiter *head;
 	struct gosync_bucket *b;
@@ -90,7 +90,7 @@ static void tick_one(struct gosync_waiter *head, struct gosync_handle *h)
 static void tick(struct work_struct *work)
 {
 	pass++;
-	for_each_head(tick_one);
+	visit_heads(tick_one);
 }
 
 /*
@@ -118,7 +118,7 @@ static void tell_of_death(struct work_struct *work)
 		gosync_tick_for_death();
 		return;
 	}
-	for_each_head(tell_one);
+	visit_heads(tell_one);
 	WRITE_ONCE(tell_from, jiffies + nsecs_to_jiffies((ktime_get() - start) * DEATH_SHARE));
 }
 

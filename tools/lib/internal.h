@@ -47,13 +47,13 @@ int gosync_try(unsigned long cmd, struct gosync_word *word);
 #pragma GCC visibility pop
 
 /* The result of @call, which is made again for as long as it fails for want of a resource. */
-#define PERSIST(call) ({			\
-	int result_;				\
-						\
-	do					\
-		result_ = (call);		\
-	while (__gosync_rare(result_) && gosync_outwait(result_));	\
-	result_;				\
+#define PERSIST(call) ({							\
+	int result_;								\
+										\
+	do {									\
+		result_ = (call);						\
+	} while (__gosync_rare(result_) && gosync_outwait(result_));		\
+	result_;								\
 })
 
 /* For a call that has no way to return an error. */

@@ -69,7 +69,7 @@ static unsigned int holder_of(unsigned long cmd, struct gosync_word *word, unsig
 }
 
 /* Under SCHED_DEADLINE a yield is a sleep until the next period. */
-static void COLD yield(void)
+static void COLD let_others_run(void)
 {
 	if ((syscall(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK) != SCHED_DEADLINE)
 		sched_yield();
@@ -87,7 +87,7 @@ static void count_failure(unsigned int hold)
 	tries = hold == last_hold ? tries + 1 : 1;
 	last_hold = hold;
 	if (!(tries & (tries - 1) & (YIELD_PERIOD - 1)) && tries >= FIRST_YIELD)
-		yield();
+		let_others_run();
 }
 
 int gosync_try(unsigned long cmd, struct gosync_word *word)
