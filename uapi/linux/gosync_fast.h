@@ -74,7 +74,8 @@
 
 /* What sends a reader, and what sends an exclusive locker, to the slow path. */
 #define __GOSYNC_NO_READ	(GOSYNC_LOCKED | GOSYNC_STARVING | GOSYNC_BUSY | GOSYNC_DIED)
-#define __GOSYNC_NO_LOCK	(__GOSYNC_NO_READ | GOSYNC_ONCE_DONE | GOSYNC_RWMUTEX_HIDDEN)
+#define __GOSYNC_NO_LOCK \
+	(__GOSYNC_NO_READ | GOSYNC_OWNER | GOSYNC_ONCE_DONE | GOSYNC_RWMUTEX_HIDDEN)
 
 GOSYNC_FAST unsigned long long __gosync_peek_to_write(struct gosync_word *w)
 {
@@ -109,15 +110,19 @@ GOSYNC_FAST int __gosync_may_acquire(unsigned long long v)
 	return (v & GOSYNC_SEMA_TOKENS) && !(v & (GOSYNC_STARVING | GOSYNC_BUSY));
 }
 
+/*
+ * Here and in the unlock the cas waits for the peek and for whatever is computed
+ * from it. So the new value takes a single operation, given what has been tested.
+ */
 GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
 {
-	unsigned long long v = __gosync_peek(w);
+	unsigned long long ours = __gosync_locked_by(0, id), v = __gosync_peek(w);
 	int failures = 0;
 
 	do {
 		if (__gosync_rare(v & __GOSYNC_NO_LOCK))
 			break;
-		if (__gosync_usual(__gosync_cas(w, &v, __gosync_locked_by(v, id))))
+		if (__gosync_usual(__gosync_cas(w, &v, v + ours)))
 			return 1;
 	} while (__gosync_retry(failures));
 	return 0;
@@ -125,13 +130,14 @@ GOSYNC_FAST int __gosync_fast_lock(struct gosync_word *w, unsigned int id)
 
 GOSYNC_FAST int __gosync_fast_unlock(struct gosync_word *w, unsigned int id)
 {
+	const unsigned int step = GOSYNC_ONE(GOSYNC_TURN) - GOSYNC_LOCKED;
 	unsigned long long v = __gosync_peek_to_write(w);
 	int failures = 0;
 
 	do {
 		if (__gosync_rare(!__gosync_may_unlock(v, id)))
 			break;
-		if (__gosync_usual(__gosync_cas(w, &v, __gosync_released(v))))
+		if (__gosync_usual(__gosync_cas(w, &v, (unsigned int)v + step)))
 			return 1;
 	} while (__gosync_retry(failures));
 	return 0;
