@@ -1,154 +1,67 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The shared RWMutex: the fast paths of gosync_fast.h, and the steps of
- * core/rwmutex.c and core/slots.c, under the same names.
+ * The RWMutex that processes share: the fast paths of gosync_fast.h, and the steps
+ * of sync/rwmutex.c and sync/slots.c, under the same names. wait.inc has the
+ * waiting, says what can go wrong for a process, and what is left out.
  *
- * Three processes each take the lock once and release it. One of them may die
- * at any point in user space, and one wait may be disturbed: it is a try, times
- * out, is ticked, or is interrupted and perhaps restarted. Failing both, a
- * writer may lock twice. Checked are:
+ * Three processes each take the lock once and release it. In runs without a
+ * mishap, a writer may lock twice. Checked are:
  *
  *  - a writer is alone, and whoever follows a dead one is told;
- *  - no fast reader passes a starving writer, and no writer admitted readers;
- *  - nobody is stranded, which would be an invalid end state. Every run also
- *    exists without a tick, so none is relied on.
+ *  - no fast reader passes a writer for which the lock is reserved, and no writer
+ *    an admitted reader that has not lapsed;
+ *  - nobody is stranded, even by a waiter that never runs again or a placeholder
+ *    whose task never comes back.
  *
- * Any comparison of times may go either way. A spin is the choice of when to
- * try the fast path, or not to. Memory is sequentially consistent, a process has
- * one thread, and there are fewer waiters and records than a batch.
+ * A spin is the choice of when to try the fast path, or not to.
  */
-#define TASKS		3
-#define NOBODY		0	/* ids start at 1 */
 #define DEATHS		1
 #define DISTURBANCES	1
+#define STALLS		1
+#define MISHAPS		1	/* of those three kinds together */
 
-mtype = {
-	/* Where a process is: in user space, */
-	START, PICK_SLOT, JOIN_SLOT, RECHECK, SCAN, UNCROWD, INSIDE, RELEASE, RESTART,
-	/* or in the module. */
-	LOCK_IOCTL, UNLOCK_IOCTL, QUEUED,
-	/* Why a waiter takes a step that nobody asked for. */
-	TIMEOUT, SIGNAL, TICK,
-	/* How a wait ends, besides the first two of those. */
-	GRANTED, OWNERDEAD
-};
+#define AFTER_CALL		0
+#define TOLD_ONLY_IF_TORN	false
 
-/*
- * The word; LOCKED is an owner other than NOBODY. BUSY turns every fast path
- * away, so a step can work in place, and BUSY stands for the bucket's lock too.
- */
-byte owner;
-bit busy, woken, starving, waiters, died, hidden_readers, crowded;
+#include "wait.inc"
+
+/* The rest of the word. */
+bit hidden_readers, crowded;
 
 #define NO_READ		(owner || starving || busy || died)
 #define NO_LOCK		(NO_READ || hidden_readers)
-#define MUST_WAKE	(starving || busy || (waiters && !woken))
 
 /* One or two slots of a cache line. A slot is a reader's id, or NOBODY at a count of 0. */
 byte slots, slot[2];
 bit seized[2];
 
-typedef task {
-	bit writes, dead, record, spare;
-	bit awake, again, admitted;
-	byte rank;	/* by age among all who wait, from 1; 0 if not queued */
-	byte watch;	/* whose death kicks it */
-	mtype result
-};
-task t[TASKS + 1];
-
-/* The two queues. */
-byte queued, reader, writer, first;
-bit readers_starve, writers_starve;
+/* One write lock clears CROWDED, and it takes another to rely on that. */
+bit twice;
 
 /* Variables of the step that is under way; all 0 between steps. */
-byte self, next, found, at, n;
-bit polite, after_writer, admitting;
+byte found, at;
+bit admitting;
 
-/* What the checks know. */
-byte readers_inside, deaths, disturbances;
-bit writer_inside, torn;
-
-#define SELF_WANTS(w)	(self && t[self].rank && t[self].writes == w && !polite)
-#define MAY_READ	(!writer || t[self].admitted || t[self].rank < t[writer].rank || \
-			 (t[first].awake && !t[reader].admitted && !writers_starve))
+#define READER		head[READERS]
+#define WRITER		head[WRITERS]
 #define SLOTS_IN_USE	(crowded -> slots : 1)
-#define EACH_TASK	for (n : 1 .. TASKS)
+#define ANY_ADMITTED	(t[1].admitted || t[2].admitted || t[3].admitted)
+#define AFTER_WRITER	(PC == UNLOCK_IOCTL && t[me].writes)
 
-inline find_heads()
-{
-	reader = NOBODY;
-	writer = NOBODY;
-	first = NOBODY;
-	EACH_TASK {
-		if
-		:: t[n].rank && t[n].writes && (!writer || t[n].rank < t[writer].rank) -> writer = n
-		:: t[n].rank && !t[n].writes && (!reader || t[n].rank < t[reader].rank) ->
-			reader = n
-		:: else
-		fi;
-		first = (t[n].rank == 1 -> n : first)
-	}
-	n = 0;
-	readers_starve = readers_starve && reader;
-	writers_starve = writers_starve && writer
-}
-
-/* A restarted wait keeps its age, and so may come anywhere. */
-inline enqueue(w, restarted)
-{
-	if
-	:: restarted && queued >= 1 -> at = 1
-	:: restarted && queued >= 2 -> at = 2
-	:: at = queued + 1
-	fi;
-	queued++;
-	d_step {
-		EACH_TASK {
-			t[n].rank = t[n].rank + (t[n].rank >= at)
-		}
-		t[w].rank = at;
-		at = 0;
-		find_heads()
-	}
-}
-
-inline finish(w, how)
-{
-	d_step {
-		EACH_TASK {
-			t[n].rank = t[n].rank - (t[n].rank > t[w].rank)
-		}
-		queued--;
-		t[w].rank = 0;
-		t[w].awake = 0;
-		t[w].again = 0;
-		t[w].admitted = 0;
-		t[w].watch = NOBODY;
-		t[w].result = how;
-		find_heads()
-	}
-}
-
-/* A handoff may end the episode. */
-inline serve(w)
-{
-	if
-	:: w == writer && writers_starve -> writers_starve = 0
-	:: skip
-	fi;
-	finish(w, (died -> OWNERDEAD : GRANTED))
-}
+#define MAY_READ	(self && !t[self].writes && claim >= IN_TURN && \
+			 (!WRITER || t[self].admitted || t[self].rank < t[WRITER].rank || \
+			  (IS_AWAKE(first) && !t[READER].admitted && !reserved[WRITERS])))
+#define MAY_WRITE	(MAY_TAKE && !t[READER].admitted && (!reserved[WRITERS] || first == WRITER))
 
 inline record_holder()
 {
 	d_step {
 		found = NOBODY;
-		EACH_TASK {
+		EACH(n) {
 			t[n].record = t[n].record && !t[n].dead;
 			found = (!found && t[n].record -> n : found)
 		}
-		n = 0
+		skip
 	}
 }
 
@@ -185,333 +98,216 @@ inline reader_find()
 	od
 }
 
-inline serve_reader()
+inline reader_add()
 {
 	do
 	:: d_step { at < slots && slot[at] && !t[slot[at]].dead -> at++ }
 	:: atomic {
-		at < slots && (!slot[at] || t[slot[at]].dead) ->
-		slot[at] = self;
-		seized[at] = 0;
-		crowded = crowded || at;
-		at = 0;
-		serve(self);
-		break
-	}
-	:: atomic {
-		at == slots ->
+		at == slots || !slot[at] || t[slot[at]].dead ->
+		if
+		:: at < slots -> slot[at] = self; seized[at] = 0; crowded = crowded || at
+		:: at == slots && t[self].spare -> t[self].record = 1
+		:: else -> t[self].again = 1
+		fi;
 		at = 0;
 		if
-		:: t[self].spare -> t[self].record = 1; serve(self)
-		:: else -> t[self].again = 1
+		:: !t[self].again -> serve()
+		:: else
 		fi;
 		break
 	}
 	od
 }
 
-inline reap()
+/*
+ * A lapsed reader that rejoins in front of an admitted one is admitted too. Otherwise
+ * it would be first and not admitted, and a writer could pass those behind it. The module
+ * does not do this yet: as it is, it has BUG_REJOINER_NOT_ADMITTED.
+ */
+inline admit_rejoiner()
 {
-	if
-	:: t[owner].dead ->
-		owner = NOBODY;
-#ifndef BUG_DEATH_NOT_TOLD
-		died = 1
-#endif
-	:: else
-	fi
+	d_step {
+		EACH(n) {
+			t[me].admitted = t[me].admitted ||
+					 (IS_QUEUED(me) && !t[me].writes && t[n].admitted &&
+					  t[me].rank < t[n].rank)
+		}
+		skip
+	}
 }
 
 inline admit_readers()
 {
 	if
-	:: !owner && reader && (readers_starve || after_writer || !writer) ->
-		d_step {
-			EACH_TASK {
-				t[n].admitted = t[n].rank && !t[n].writes
-			}
-			n = 0;
-			readers_starve = 0
+	:: d_step {
+		!owner && READER && (reserved[READERS] || AFTER_WRITER || !WRITER) ->
+		EACH(n) {
+			t[n].admitted = IS_QUEUED(n) && !t[n].writes
 		}
-	:: owner || !readers_starve
-	fi
-}
-
-inline next_writer()
-{
-	if
-	:: owner || t[reader].admitted
-	:: else ->
-		if
-		:: writers_starve -> next = (first == writer -> writer : NOBODY)
-		:: else -> next = (SELF_WANTS(1) -> self : NOBODY)
-		fi
+		reserved[READERS] = 0
+	}
+	:: owner || !reserved[READERS]
 	fi
 }
 
 inline wake_admitted()
 {
-	d_step {
-		EACH_TASK {
-#ifdef BUG_POLITE_READER_FORGOTTEN
-			t[n].awake = t[n].awake || (t[n].admitted && n != self)
+	EACH(n) {
+#ifdef BUG_HOT_READER_FORGOTTEN
+		wake(n, (t[n].admitted && n != self -> OFFERED : NEW))
 #else
-			t[n].awake = t[n].awake || t[n].admitted
+		wake(n, (t[n].admitted -> OFFERED : NEW))
 #endif
-		}
-		n = 0
 	}
-}
-
-#define FIRST_STARVES	(first == writer -> writers_starve : readers_starve)
-
-inline tend()
-{
-	if
-	:: first == self && polite && !FIRST_STARVES -> t[first].awake = 1
-	:: else ->
-		if
-		:: !owner -> t[first].awake = 1
-		:: owner && first == writer -> writers_starve = 1
-		:: owner && first == reader -> readers_starve = 1
-		:: owner
-		fi
-	fi
+#ifndef BUG_ADMITTED_NOT_TIMED
+	watch_head(READER, NOBODY)
+#else
+	skip
+#endif
 }
 
 /* For a first writer, @found is the reader that it has to wait for. */
-inline tend_first()
+inline update_first()
 {
 	if
-	:: found -> writers_starve = 1
-	:: !found && !t[first].again -> tend()
-	:: else
+	:: found -> reserved[WRITERS] = 1
+	:: else -> update_head(first)
 	fi;
 #ifdef BUG_READER_NOT_WATCHED
 	found = NOBODY;
 #endif
-	if
-	:: !t[first].awake && (found || owner) -> t[first].watch = (found -> found : owner)
-	:: else
-	fi
+	d_step {
+		found = (found -> found : owner);
+		watch_head(first, found)
+	}
 }
 
 inline set_flags()
 {
 	record_holder();
+	d_step {
 #ifdef BUG_RECORDS_NOT_SHOWN
-	found = NOBODY;
-#endif
-	hidden_readers = admitting || found;
-	starving = readers_starve || writers_starve || (admitting && writer);
-#ifdef BUG_READERS_NOT_BARRED
-	starving = starving && owner;
+		found = NOBODY;
 #endif
 #ifdef BUG_ADMITTED_NOT_SHOWN
-	hidden_readers = found > 0;
+		hidden_readers = found > 0;
+#else
+		hidden_readers = admitting || found;
 #endif
-	woken = t[first].awake;
-	waiters = queued > 0;
-	found = NOBODY;
-	admitting = 0
+		set_lock_flags((reserved[READERS] || reserved[WRITERS] || (admitting && WRITER)));
+#ifdef BUG_READERS_NOT_BARRED
+		starving = starving && owner;
+#endif
+		found = NOBODY;
+		admitting = 0
+	}
 }
 
+/* Others run only around the accesses to slots. A jump into the atomic sequence resumes it. */
 inline settle()
 {
 	atomic {
 		reap();
+#ifndef BUG_REJOINER_NOT_ADMITTED
+		admit_rejoiner();
+#endif
 		admit_readers();
-		next = (!owner && SELF_WANTS(0) && MAY_READ -> self : NOBODY)
-	}
-	if
-	:: d_step { next -> next = NOBODY }; serve_reader()
-	:: else
-	fi;
-
-	atomic { next_writer() }
-	if
-	:: next ->
-		reader_find();
-		atomic {
-			if
-			:: !found -> crowded = 0; owner = next; serve(next)
-			:: else
-			fi;
-			found = NOBODY;
-			next = NOBODY
-		}
-	:: else
-	fi;
-
-	if
-	:: !owner && !t[reader].admitted && writer && first == writer && !t[first].awake &&
-	   !(first == self && polite) -> reader_find()
-	:: else
-	fi;
-	atomic {
-		admitting = !owner && t[reader].admitted;
 		if
-		:: admitting -> wake_admitted()
-		:: !admitting && first -> tend_first()
+		:: !owner && MAY_READ -> goto read
+		:: !owner && MAY_WRITE -> goto write
+		:: else -> goto served
+		fi;
+take:		if
+		:: !found -> assert(!ANY_ADMITTED); crowded = 0; owner = self; serve()
+		:: else -> found = NOBODY
+		fi;
+served:		if
+		:: !owner && !t[READER].admitted && WRITER && first == WRITER && !IS_AWAKE(first) &&
+		   !(first == self && claim == BACKS_OFF) -> goto find
 		:: else
 		fi;
-		set_flags()
-	}
+update:		admitting = !owner && t[READER].admitted;
+		if
+		:: d_step { admitting -> wake_admitted() }
+		:: !admitting && first -> update_first()
+		:: !admitting && !first
+		fi;
+		set_flags();
+		leave_or_end_step();
+		goto settled
+	};
+read:	reader_add();
+	goto served;
+write:	reader_find();
+	goto take;
+find:	reader_find();
+	goto update;
+settled: skip
 }
 
-inline disturb()
+inline release()
 {
 	if
-	:: disturbances < DISTURBANCES ->
-		disturbances++;
-		if
-		:: reason = TIMEOUT
-		:: reason = SIGNAL
-		:: pc == QUEUED -> reason = TICK
-		fi
-	:: reason = 0
+	:: t[me].writes -> assert(owner == me); owner = NOBODY
+	:: slot[0] == me -> slot[0] = NOBODY; seized[0] = 0
+	:: slot[1] == me -> slot[1] = NOBODY; seized[1] = 0
+	:: else -> assert(t[me].record); t[me].record = 0
 	fi
-}
-
-inline enter(told)
-{
-	assert(!writer_inside && (!t[me].writes || !readers_inside));
-	assert(told || !torn);
-	writer_inside = t[me].writes;
-	readers_inside = readers_inside + !t[me].writes;
-	pc = INSIDE
-}
-
-inline leave()
-{
-	readers_inside = readers_inside - !t[me].writes;
-	writer_inside = 0
 }
 
 /* @undo: the release is of something that the fast path should not have taken. */
 inline released()
 {
-	pc = (undo -> LOCK_IOCTL : 0);
+	PC = (undo -> LOCK_IOCTL : (twice && t[me].writes -> START : 0));
+	twice = twice && (undo || !t[me].writes);
 	undo = 0;
 	i = 0
 }
 
-/* The start of a step: gosync_join(), step_again() or gosync_change(). */
-inline freeze()
-{
-	busy = 1;
-	if
-	:: pc == LOCK_IOCTL ->
-		self = me;
-		disturb();
-		if
-		:: !reason -> polite = 1
-		:: skip
-		fi;
-		enqueue(me, restarted);
-		restarted = 0
-	:: pc == QUEUED ->
-		self = me;
-		t[me].spare = t[me].spare || t[me].again;
-		t[me].awake = 0;
-		t[me].again = 0;
-		t[me].watch = (t[t[me].watch].dead -> NOBODY : t[me].watch);
-		if
-		:: reason == SIGNAL -> finish(me, SIGNAL)
-		:: reason == TICK -> reason = 0
-		:: else
-		fi
-	:: pc == UNLOCK_IOCTL && t[me].writes ->
-		assert(owner == me);
-		owner = NOBODY;
-		after_writer = 1
-	:: pc == UNLOCK_IOCTL && !t[me].writes ->
-		if
-		:: slot[0] == me -> slot[0] = NOBODY; seized[0] = 0
-		:: slot[1] == me -> slot[1] = NOBODY; seized[1] = 0
-		:: else -> assert(t[me].record); t[me].record = 0
-		fi
-	fi
-}
-
-inline thaw()
-{
-	if
-	:: pc == UNLOCK_IOCTL -> released()
-	:: else ->
-		pc = QUEUED;
-		if
-		:: !t[me].rank -> reason = 0
-		:: t[me].rank && !reason -> disturb()
-		:: else
-		fi
-	fi;
-	self = NOBODY;
-	polite = 0;
-	after_writer = 0;
-	busy = 0
-}
-
-#define IN_USER_SPACE	(pc && pc != QUEUED)
-#define CALLED		(t[me].awake || t[me].again || t[t[me].watch].dead || reason)
-#define STEP_IS_DUE	(pc == LOCK_IOCTL || pc == UNLOCK_IOCTL || \
-			 (pc == QUEUED && t[me].rank && CALLED))
-#define GIVES_UP	(self && t[me].rank && reason && (!t[me].again || reason == SIGNAL))
+/* Of two that are alike, the one with the lower id starts first. */
+#define MAY_START	(PC == START && (t[me - 1].pc != START || t[me - 1].writes != t[me].writes))
 
 proctype process(byte me)
 {
-	mtype pc = START, reason;
-	bit saw_crowded, undo, restarted;
+	bit saw_crowded, undo;
 	byte i;
 
-	do
-	/* One write lock clears CROWDED, and it takes another to rely on that. */
+end:	do
+	/* The death of one that holds nothing and has no placeholder changes nothing. */
 	:: d_step {
-		!pc && t[me].writes && slots == 2 && !deaths && !disturbances ->
-		deaths = DEATHS;
-		disturbances = DISTURBANCES;
-		pc = START
+		MAY_DIE && PC != START && (PC != LOCK_IOCTL || t[me].placeholder) ->
+		die();
+		i = 0; undo = 0; saw_crowded = 0
 	}
-	:: !pc -> break
-
-	:: d_step {
-		IN_USER_SPACE && deaths < DEATHS ->
-		deaths++;
-		t[me].dead = 1;
-		if
-		:: pc == INSIDE -> torn = t[me].writes; leave()
-		:: else
-		fi;
-		pc = 0; i = 0; undo = 0; saw_crowded = 0; restarted = 0
-	}
+	:: other_fates()
 
 	/* A spinner that never finds a good moment. */
-	:: d_step { pc == START -> pc = LOCK_IOCTL }
+	:: d_step { MAY_START && !bucket -> PC = LOCK_IOCTL }
 
 	/* __gosync_fast_rlock() */
 	:: d_step {
-		pc == START && !t[me].writes && !NO_READ ->
+		MAY_START && !t[me].writes && !NO_READ ->
 		saw_crowded = crowded;
-		pc = JOIN_SLOT
+		PC = JOIN_SLOT
 	}
 	:: d_step {
-		pc == PICK_SLOT ->
+		PC == PICK_SLOT ->
 		if
-		:: saw_crowded -> pc = JOIN_SLOT
-		:: !saw_crowded && !NO_READ -> crowded = 1; pc = JOIN_SLOT
-		:: else -> pc = LOCK_IOCTL; i = 0
+		:: saw_crowded -> PC = JOIN_SLOT
+		:: !saw_crowded && !NO_READ -> crowded = 1; PC = JOIN_SLOT
+		:: else -> PC = LOCK_IOCTL; i = 0
 		fi
 	}
 	:: d_step {
-		pc == JOIN_SLOT ->
+		PC == JOIN_SLOT ->
 		if
-		:: !slot[i] -> slot[i] = me; pc = RECHECK; saw_crowded = 0
-		:: slot[i] && i + 1 < slots -> i++; pc = PICK_SLOT
-		:: else -> pc = LOCK_IOCTL; i = 0; saw_crowded = 0
+		:: !slot[i] -> slot[i] = me; PC = RECHECK; saw_crowded = 0
+		:: slot[i] && i + 1 < slots -> i++; PC = PICK_SLOT
+		:: else -> PC = LOCK_IOCTL; i = 0; saw_crowded = 0
 		fi
 	}
 	:: d_step {
-		pc == RECHECK ->
+		PC == RECHECK ->
 		if
 #if defined(BUG_READER_IGNORES_BUSY)
 		:: !(owner || starving || died) && (crowded || !i) ->
@@ -520,81 +316,54 @@ proctype process(byte me)
 #else
 		:: !NO_READ && (crowded || !i) ->
 #endif
-			assert(busy || !writers_starve);
+			assert(!reserved[WRITERS]);
 			enter(false)
-		:: else -> undo = 1; pc = RELEASE
+		:: else -> undo = 1; PC = RELEASE
 		fi;
 		i = 0
 	}
 
 	/* __gosync_fast_wlock(), without the first look, which exclusion must not need. */
 	:: d_step {
-		pc == START && t[me].writes && !NO_LOCK ->
-		assert(!t[reader].admitted);
+		MAY_START && t[me].writes && !NO_LOCK ->
+		assert(!ANY_ADMITTED);
 		owner = me;
 		saw_crowded = crowded;
-		pc = SCAN
+		PC = SCAN
 	}
 	:: d_step {
-		pc == SCAN ->
+		PC == SCAN ->
 		if
-		:: slot[i] -> undo = 1; pc = RELEASE; i = 0; saw_crowded = 0
+		:: slot[i] -> undo = 1; PC = RELEASE; i = 0; saw_crowded = 0
 		:: !slot[i] && saw_crowded && !i -> i++
-		:: else -> pc = UNCROWD; i = 0
+		:: else -> PC = UNCROWD; i = 0
 		fi
 	}
 	:: d_step {
-		pc == UNCROWD ->
+		PC == UNCROWD ->
 		crowded = crowded && (busy || !saw_crowded);
 		saw_crowded = 0;
 		enter(false)
 	}
 
-	:: d_step { pc == INSIDE -> leave(); pc = RELEASE }
+	:: d_step { PC == INSIDE -> go_outside(); PC = RELEASE }
 
 	/* __gosync_fast_unlock() and __gosync_fast_runlock() */
 	:: d_step {
-		pc == RELEASE ->
+		PC == RELEASE ->
 		i = slot[1] == me;
 		if
 		:: t[me].writes && !died && !MUST_WAKE -> owner = NOBODY; released()
 		:: slot[i] == me && !seized[i] -> slot[i] = NOBODY; released()
-		:: else -> pc = UNLOCK_IOCTL; i = 0
+		:: else -> PC = UNLOCK_IOCTL; i = 0
 		fi
 	}
 	/* The step that is under way may have the slot seized for a moment. */
-	:: d_step { pc == RELEASE && busy -> pc = UNLOCK_IOCTL }
+	:: d_step { PC == RELEASE && busy -> PC = UNLOCK_IOCTL }
 
-	/* The wait's result is published after the thaw. */
-	:: d_step {
-		pc == QUEUED && !t[me].rank && !busy ->
-		if
-		:: t[me].result == SIGNAL -> pc = RESTART
-		:: t[me].result == TIMEOUT -> pc = 0
-		:: else -> enter(t[me].result == OWNERDEAD)
-		fi;
-		t[me].result = 0;
-		t[me].spare = 0;
-		reason = 0
-	}
-	:: d_step { pc == RESTART -> pc = LOCK_IOCTL; restarted = 1 }
-	/* Stopped, and never continued. */
-	:: d_step { pc == RESTART -> pc = 0 }
-
-	:: atomic { !busy && STEP_IS_DUE -> freeze() };
+	:: atomic { begin_step() };
 		do
-		:: settle();
-			if
-			:: atomic {
-				GIVES_UP ->
-				finish(me, reason);
-#ifdef BUG_LEAVER_DOES_NOT_SETTLE
-				thaw();
-				break
-#endif
-			}
-			:: atomic { !GIVES_UP -> thaw(); break }
-			fi
+		:: settle()
 		od
 	od
 }
@@ -603,8 +372,12 @@ proctype process(byte me)
 init
 {
 	atomic {
+		t[1].pc = START;
+		t[2].pc = START;
+		t[3].pc = START;
 		t[3].writes = 1;
 		if
+		:: slots = 2; twice = 1; mishaps = MISHAPS
 		:: slots = 1
 		:: slots = 2
 		:: slots = 1; t[2].writes = 1
