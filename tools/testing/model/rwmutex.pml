@@ -18,7 +18,7 @@
 #define DEATHS		1
 #define DISTURBANCES	1
 #define STALLS		1
-#define MISHAPS		1	/* of those three kinds together */
+#define MISHAPS		2	/* of those three kinds together */
 
 #define AFTER_CALL		0
 #define TOLD_ONLY_IF_TORN	false

@@ -404,7 +404,8 @@ inline end_step()
 	fi;
 	d_step {
 		if
-		:: result == GRANTED || result == OWNERDEAD -> end_call(); enter((result == OWNERDEAD))
+		:: result == GRANTED -> end_call(); enter(false)
+		:: result == OWNERDEAD -> end_call(); enter(true)
 		:: result == SIGNAL -> end_call(); PC = HANDLER
 		:: result == TIMEOUT || result == KILL -> end_call(); PC = AFTER_CALL
 		:: PC == UNLOCK_IOCTL -> released()
