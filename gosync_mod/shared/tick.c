@@ -8,8 +8,8 @@
  *
  * A task that waits on a Cond has to hear when a holder of the Cond's lock dies.
  * But that lock changes hands without the module, so the task has no member to
- * watch. Instead each death starts a pass that kicks the first of those who are
- * parked at each lock.
+ * watch. Instead each death starts a pass that kicks two of those who are parked
+ * at each lock: the first and, in case that one gets no CPU, the last.
  */
 #include <linux/moduleparam.h>
 
@@ -105,8 +105,10 @@ void gosync_tick_start(void)
 
 static void tell_one(struct gosync_waiter *head, struct gosync_handle *h)
 {
-	if (head->entry.node.key.type == GOSYNC_Q_PARKED && !h->ref.private)
-		gosync_kick(head->sleeper);
+	if (head->entry.node.key.type != GOSYNC_Q_PARKED || h->ref.private)
+		return;
+	gosync_kick(head->sleeper);
+	gosync_kick(list_prev_entry(head, entry.ring)->sleeper);
 }
 
 static void tell_of_death(struct work_struct *work)

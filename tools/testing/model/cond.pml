@@ -541,8 +541,8 @@ end:	false
 #define SLEEPERS	(t[1].asleep || t[2].asleep || t[3].asleep)
 
 /*
- * The timer, and tell_of_death(). That kicks every parked waiter, since the first may
- * never run. The module does not do this yet: as it is, it has BUG_DEATH_TOLD_TO_FIRST_ONLY.
+ * The timer, and tell_of_death(). That kicks the first parked waiter and the last,
+ * since one of them may never run.
  */
 init
 {
@@ -561,7 +561,12 @@ init
 		t[parked.at[0]].kicked = parked.at[0] != NOBODY
 #elif !defined(BUG_DEATH_NOT_TOLD)
 		EACH(n) {
-			t[n].kicked = t[n].kicked || t[n].at_lock == PARKED
+			if
+			:: parked.at[n - 1] != NOBODY &&
+			   (n == 1 || n == PRODUCER - 1 || parked.at[n % (PRODUCER - 1)] == NOBODY) ->
+				t[parked.at[n - 1]].kicked = 1
+			:: else
+			fi
 		}
 		skip
 #endif

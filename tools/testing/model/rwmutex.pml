@@ -122,7 +122,7 @@ inline reader_add()
 /*
  * A lapsed reader that rejoins in front of an admitted one is admitted too. Otherwise
  * it would be first and not admitted, and a writer could pass those behind it. The module
- * does not do this yet: as it is, it has BUG_REJOINER_NOT_ADMITTED.
+ * gets this by admitting readers by their age.
  */
 inline admit_rejoiner()
 {
