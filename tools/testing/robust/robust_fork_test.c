@@ -28,8 +28,10 @@ FIXTURE_SETUP(forking)
 
 FIXTURE_TEARDOWN(forking)
 {
-	if (self->heir->pid && !waitpid(self->heir->pid, NULL, WNOHANG))
-		kill_and_reap(self->heir->pid);
+	if (self->heir->pid && !waitpid(self->heir->pid, NULL, WNOHANG)) {
+		kill(self->heir->pid, SIGKILL);
+		reap(self->heir->pid);
+	}
 }
 
 static void play(struct actor *actor)

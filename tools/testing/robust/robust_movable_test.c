@@ -111,7 +111,7 @@ static void meet(union object *lock, enum primitive kind, int count)
 	char c;
 
 	bar(lock, kind);
-	CHECK(is_movable(lock) && !pipe(gate));
+	CHECK(is_movable((char *)(lock + 1) - 1) && !pipe(gate));
 	for (i = 0; i < count; i++) {
 		enum primitive side = kind == WRITE && i % 2 ? READ : kind;
 
@@ -137,26 +137,36 @@ TEST_F(movable, crowd_meets_in_a_fresh_page)
 	EXPECT_EQ(0, try_lock(lock, MUTEX));
 }
 
-TEST_F(movable, rwmutex_spans_two_pages)
+/* Put a file's page in a pipe that nobody reads. That reference keeps it from being moved. */
+static void park_in_pipe(int fd, loff_t offset)
 {
-	for (int round = 0; round < 4; round++) {
-		union object *lock = anon_shared(2 * PAGE) + PAGE - sizeof(*lock) / 2;
+	int ends[2];
 
-		meet(lock, WRITE, 8);
-		EXPECT_EQ(0, try_lock(lock, WRITE));
-	}
+	CHECK(!pipe(ends) && splice(fd, &offset, ends[1], NULL, PAGE, 0) == PAGE);
 }
 
-/* The pipe's reference keeps the page where it is, in the movable zone. */
+/* The first page has been used for a lock before, and the second cannot leave the zone. */
+TEST_F(movable, rwmutex_spans_two_pages)
+{
+	int fd = memfd_create("objects", 0);
+	void *mem = memset(grow_and_map(fd, 2 * PAGE), 0, 2 * PAGE);
+	union object *lock = mem + PAGE - sizeof(*lock) / 2;
+
+	ASSERT_EQ(0, gosync_init(mem));
+	ASSERT_TRUE(is_movable(mem + PAGE));
+	park_in_pipe(fd, PAGE);
+	meet(lock, WRITE, 8);
+	EXPECT_EQ(0, try_lock(lock, WRITE));
+}
+
 TEST_F(movable, page_is_in_an_unread_pipe)
 {
-	int ends[2], fd = memfd_create("objects", 0);
+	int fd = memfd_create("objects", 0);
 	union object *o = memset(grow_and_map(fd, PAGE), 0, PAGE);
 	struct actor *waiter;
 
 	ASSERT_TRUE(is_movable(o));
-	ASSERT_EQ(0, pipe(ends));
-	ASSERT_EQ(PAGE, splice(fd, &(loff_t){ 0 }, ends[1], NULL, PAGE, 0));
+	park_in_pipe(fd, 0);
 	for (enum primitive kind = 0; kind <= ONCE; kind++) {
 		bar_any(o, kind);
 		waiter = SLEEPER(o, pass_through(o, kind));

@@ -15,6 +15,8 @@
 /* A report that is no result of a wait. */
 #define IN_HANDLER	1000
 
+#define HOLD		(20 * MS)
+
 /* Without SA_RESTART, so that it is the library that makes the call again. */
 static void handle(int sig, void (*handler)(int sig))
 {
@@ -50,12 +52,13 @@ FIXTURE_TEARDOWN_PARENT(signals)
 	restore_tuning(&self->saved);
 }
 
-static void read_for_ever(union object *lock)
+/* Each reader lets go at its own @phase of the period, so that the holds never fall into step. */
+static void read_for_ever(union object *lock, int64_t phase)
 {
 	CHECK(!take(lock, READ));
 	report(0);
 	for (;;) {
-		sleep_ns(20 * MS);
+		sleep_ns(HOLD - (now_ns() - phase) % HOLD);
 		unlock(lock, READ);
 		CHECK(!take(lock, READ));
 	}
@@ -67,17 +70,21 @@ TEST_F(signals, profiled_writer_gets_in_among_readers)
 	union object *lock = new_objects(1);
 	struct actor *writer;
 
-	for (int i = 0; i < 4; i++) {
-		ASSERT_EQ(0, outcome(ACTOR(read_for_ever(lock))));
-		sleep_ns(5 * MS);
-	}
+	for (int i = 0; i < 4; i++)
+		ASSERT_EQ(0, outcome(ACTOR(read_for_ever(lock, i * HOLD / 4))));
 	writer = ACTOR({
 		handle(SIGALRM, do_nothing);
 		CHECK(!setitimer(ITIMER_REAL, &khz, NULL));
-		pause();
-		pass_through(lock, WRITE);
+		for (;;) {
+			sleep_ns(HOLD);
+			pass_through(lock, WRITE);
+		}
 	});
-	EXPECT_EQ(0, outcome(writer));
+	/* Once may be luck. */
+	for (int i = 0; i < 10; i++) {
+		ASSERT_EQ(0, outcome(writer))
+			TH_LOG("turn %d", i);
+	}
 }
 
 static void keep_place(struct __test_metadata *_metadata, enum primitive kind)
@@ -353,6 +360,7 @@ FIXTURE_TEARDOWN_PARENT(starved)
 	restore_tuning(&self->saved);
 	if (variant->quota) {
 		write_file(CGROUP "/cpu.max", "max");
+		write_file(CGROUP "/cgroup.kill", "1");
 		CHECK(EVENTUALLY(!rmdir(CGROUP)));
 		write_file(CGROUPS "/cgroup.subtree_control", "-cpu");
 	}
@@ -445,8 +453,10 @@ TEST_F(starved, waiter_does_not_hold_up_a_broadcast)
 		unbar(&c->o[1], c->side);
 	}
 	for (c = conds; c < end; c++) {
-		for (i = 0; i < ARRAY_SIZE(c->quick); i++)
-			ASSERT_EQ(0, outcome(c->quick[i])) TH_LOG("Cond %td", c - conds);
+		for (i = 0; i < ARRAY_SIZE(c->quick); i++) {
+			ASSERT_EQ(0, outcome(c->quick[i]))
+				TH_LOG("Cond %td", c - conds);
+		}
 		ASSERT_TRUE(is_silent(c->slow)) TH_LOG("Cond %td", c - conds);
 	}
 
