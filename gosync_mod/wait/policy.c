@@ -183,7 +183,8 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 	struct gosync_word *word = head->ref ? head->ref->view : NULL;
 	u16 turn = GOSYNC_GET(GOSYNC_TURN, s->state);
 
-	if (!word || !head->class->spins || head->state != WAITER_WOKEN)
+	if (!word || !head->class->spins || head->state != WAITER_WOKEN ||
+	    gosync_is_reserved(head))
 		return false;
 	if ((turn == head->turn || head->due == KTIME_MAX) && has_followers(s, head))
 		return false;
@@ -206,8 +207,9 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 	if (!(s->state & GOSYNC_STARVING))
 		trace_gosync_starving(s->place, s->class->type, true);
 	atomic64_or(GOSYNC_STARVING, (atomic64_t *)&word->bits);
-	gosync_wake(s, head, WAITER_OFFERED);
-	time_head(s, head);
+	/* If it is alone, it has until the next step offers it the lock, and then a whole lapse. */
+	if (has_followers(s, head))
+		time_head(s, head);
 	return true;
 }
 

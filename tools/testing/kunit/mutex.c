@@ -368,8 +368,11 @@ static void head_that_gets_no_cpu_is_served(struct kunit *test)
 	end = ktime_add_ms(ktime_get(), 10 * MSEC_PER_SEC);
 	preempt_disable();
 	do {
+		/* An offer must not lapse between the two, however slow the machine. */
+		local_irq_disable();
 		gosync_mutex_unlock(m);
 		retaken = gosync_mutex_trylock(m);
+		local_irq_enable();
 	} while (retaken && ktime_get() < end);
 	preempt_enable();
 

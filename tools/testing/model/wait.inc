@@ -249,7 +249,8 @@ inline set_lock_flags(barred)
 
 /* The lapse timer, which has the bucket's lock but does not freeze the word. */
 
-#define MAY_BE_PREEMPTED(w)	(IS_HEAD(w) && t[w].state == WOKEN && !t[w].placeholder)
+#define MAY_BE_PREEMPTED(w)	(IS_HEAD(w) && t[w].state == WOKEN && !t[w].placeholder && \
+				 !IS_RESERVED(w))
 
 /* A lone waiter is timed if it was woken on its waker's CPU. That can rescue nobody else. */
 #define EXPIRES(w)		(!bucket && (t[w].timed || (MAY_BE_PREEMPTED(w) && !HAS_FOLLOWERS)))
@@ -269,11 +270,10 @@ inline lapse(w)
 inline start_starvation_for(w)
 {
 	IS_RESERVED(w) = 1;
-	wake(w, OFFERED);
 #ifdef BUG_PREEMPTED_NOT_TIMED_AGAIN
 	t[w].timed = 0;
 #else
-	t[w].timed = 1;
+	t[w].timed = HAS_FOLLOWERS;
 #endif
 #ifndef BUG_TIMER_LEAVES_WORD
 	starving = 1
@@ -297,7 +297,7 @@ end:	do
 		if
 		:: d_step { lapse(due) }
 		/* These are gosync_head_is_preempted(), before starvation mode is due and after. */
-		:: MAY_BE_PREEMPTED(due) && !HAS_FOLLOWERS && !IS_RESERVED(due) -> t[due].timed = 0
+		:: MAY_BE_PREEMPTED(due) && !HAS_FOLLOWERS -> t[due].timed = 0
 		:: d_step { MAY_BE_PREEMPTED(due) -> start_starvation_for(due) }
 		fi;
 		due = NOBODY

@@ -8,7 +8,6 @@
 #include "util.h"
 
 #define CAP		8
-#define CAP_FILE	"/sys/module/gosync/parameters/max_per_user"
 #define CGROUP		"/sys/fs/cgroup/gosync-limits"
 
 /* The number that @format finds on some line. */
@@ -36,7 +35,6 @@ struct objects {
 FIXTURE(cap)
 {
 	struct objects *o;
-	long old_cap;
 	uid_t user;
 };
 
@@ -45,14 +43,12 @@ FIXTURE_SETUP(cap)
 {
 	self->o = shared_alloc(sizeof(*self->o));
 	self->user = 100000 + getpid();
-	self->old_cap = read_file(CAP_FILE, "%ld");
 	ASSERT_EQ(0, gosync_init(NULL));
-	write_file(CAP_FILE, "%d", CAP);
+	set_parameter("max_per_user", CAP);
 }
 
 FIXTURE_TEARDOWN(cap)
 {
-	write_file(CAP_FILE, "%ld", self->old_cap);
 }
 
 static int claims(struct gosync_waitgroup *wg)

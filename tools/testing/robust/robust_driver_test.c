@@ -4,7 +4,6 @@
 
 #include "partner.h"
 #include "plain.h"
-#include "tuning.h"
 
 #define PAGE	((size_t)sysconf(_SC_PAGESIZE))
 
@@ -37,7 +36,6 @@ static void open_device(bool pin)
 }
 
 FIXTURE(page) {
-	struct tuning saved;
 	union object *objects;
 };
 
@@ -52,13 +50,11 @@ FIXTURE_SETUP(page)
 {
 	open_device(variant->pinned);
 	self->objects = pinned ? anon_shared(PAGE) : map_file(device, PAGE);
-	save_tuning(&self->saved);
-	stop_tick();
+	stop_the_tick();
 }
 
-FIXTURE_TEARDOWN_PARENT(page)
+FIXTURE_TEARDOWN(page)
 {
-	restore_tuning(&self->saved);
 }
 
 TEST_F(page, process_wakes_driver)

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "plain.h"
-#include "tuning.h"
 
 #define PAGE		((size_t)sysconf(_SC_PAGESIZE))
 #define HUGE		(2UL << 20)
@@ -87,19 +86,16 @@ static bool other_threads_sleep(void)
 }
 
 FIXTURE(movable) {
-	struct tuning saved;
 	unsigned int huge_pages;
 };
 
 FIXTURE_SETUP(movable)
 {
-	save_tuning(&self->saved);
 	self->huge_pages = read_number(HUGE_PAGES);
 }
 
 FIXTURE_TEARDOWN_PARENT(movable)
 {
-	restore_tuning(&self->saved);
 	write_file(HUGE_PAGES, "%u", self->huge_pages);
 }
 
@@ -197,7 +193,7 @@ TEST_F(movable, shared_page_moves_under_sleepers)
 	union object *objects[ONCE + 1];
 	enum primitive kind;
 
-	stop_tick();
+	stop_the_tick();
 	for (kind = 0; kind <= ONCE; kind++) {
 		objects[kind] = new_objects(1);
 		bar_any(objects[kind], kind);
@@ -214,7 +210,7 @@ TEST_F(movable, shared_page_moves_under_sleepers)
 
 TEST_F(movable, private_page_moves_under_sleepers)
 {
-	stop_tick();
+	stop_the_tick();
 	for (enum primitive kind = 0; kind < KINDS; kind++) {
 		union object *o = memset(aligned_alloc(PAGE, PAGE), 0, PAGE);
 		struct actor *waiter;
@@ -233,7 +229,7 @@ TEST_F(movable, page_moves_under_a_claim)
 	union object *group = new_objects(1);
 	struct actor *worker, *waiter;
 
-	stop_tick();
+	stop_the_tick();
 	worker = ACTOR(report(gosync_waitgroup_claim(&group->wg)); await_cue());
 	ASSERT_EQ(0, outcome(worker));
 	waiter = SLEEPER(group, pass_through(group, GROUP));

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "plain.h"
-#include "tuning.h"
 
 #define SPARE_FD	(STDERR_FILENO + 1)
 #define CAP		8
@@ -158,18 +157,15 @@ TEST(release_waits_for_a_descriptor)
 }
 
 FIXTURE(capped) {
-	struct tuning saved;
 };
 
 FIXTURE_SETUP(capped)
 {
-	save_tuning(&self->saved);
-	write_file(PARAMETERS "max_per_user", "%u", CAP);
+	set_parameter("max_per_user", CAP);
 }
 
-FIXTURE_TEARDOWN_PARENT(capped)
+FIXTURE_TEARDOWN(capped)
 {
-	restore_tuning(&self->saved);
 }
 
 static void become_one_user(void)

@@ -7,7 +7,6 @@
 #include <sys/time.h>
 
 #include "plain.h"
-#include "tuning.h"
 
 #define CGROUPS		"/sys/fs/cgroup"
 #define CGROUP		CGROUPS "/gosync-signal"
@@ -38,20 +37,6 @@ static void interrupt(struct actor *waiter)
 	CHECK(!kill(waiter->pid, SIGUSR1) && outcome(waiter) == IN_HANDLER);
 }
 
-FIXTURE(signals) {
-	struct tuning saved;
-};
-
-FIXTURE_SETUP(signals)
-{
-	save_tuning(&self->saved);
-}
-
-FIXTURE_TEARDOWN_PARENT(signals)
-{
-	restore_tuning(&self->saved);
-}
-
 /* Each reader lets go at its own @phase of the period, so that the holds never fall into step. */
 static void read_for_ever(union object *lock, int64_t phase)
 {
@@ -64,7 +49,7 @@ static void read_for_ever(union object *lock, int64_t phase)
 	}
 }
 
-TEST_F(signals, profiled_writer_gets_in_among_readers)
+TEST(profiled_writer_gets_in_among_readers)
 {
 	const struct itimerval khz = { { .tv_usec = 1000 }, { .tv_usec = 1000 } };
 	union object *lock = new_objects(1);
@@ -94,7 +79,7 @@ static void keep_place(struct __test_metadata *_metadata, enum primitive kind)
 	const int count = ARRAY_SIZE(waiters), middle = count / 2;
 	int i;
 
-	stop_lapses();
+	let_nobody_lapse();
 	handle(SIGUSR1, stay_until_cue);
 	bar(o, kind);
 	for (i = 0; i < count; i++)
@@ -111,17 +96,17 @@ static void keep_place(struct __test_metadata *_metadata, enum primitive kind)
 	}
 }
 
-TEST_F(signals, mutex_waiter_keeps_its_place)
+TEST(mutex_waiter_keeps_its_place)
 {
 	keep_place(_metadata, MUTEX);
 }
 
-TEST_F(signals, semaphore_waiter_keeps_its_place)
+TEST(semaphore_waiter_keeps_its_place)
 {
 	keep_place(_metadata, SEMA);
 }
 
-TEST_F(signals, writer_keeps_its_place)
+TEST(writer_keeps_its_place)
 {
 	keep_place(_metadata, WRITE);
 }
@@ -164,22 +149,22 @@ static void miss_rounds(struct __test_metadata *_metadata, bool stopped, bool un
 	}
 }
 
-TEST_F(signals, group_restarts_while_stopped)
+TEST(group_restarts_while_stopped)
 {
 	miss_rounds(_metadata, true, false);
 }
 
-TEST_F(signals, group_restarts_during_a_handler)
+TEST(group_restarts_during_a_handler)
 {
 	miss_rounds(_metadata, false, false);
 }
 
-TEST_F(signals, group_restarts_and_is_unmapped_while_stopped)
+TEST(group_restarts_and_is_unmapped_while_stopped)
 {
 	miss_rounds(_metadata, true, true);
 }
 
-TEST_F(signals, group_restarts_and_is_unmapped_during_a_handler)
+TEST(group_restarts_and_is_unmapped_during_a_handler)
 {
 	miss_rounds(_metadata, false, true);
 }
@@ -195,9 +180,9 @@ static void wait_for_signal(union object *o, enum primitive side)
 	report(err);
 }
 
-TEST_F(signals, cond_waiters_hear_of_a_dead_holder_without_the_tick)
+TEST(cond_waiters_hear_of_a_dead_holder_without_the_tick)
 {
-	stop_tick();
+	stop_the_tick();
 	for (enum primitive side = MUTEX; side <= READ; side++) {
 		union object *o = new_objects(2);
 		struct actor *first = SLEEPER(o, wait_for_signal(o, side));
@@ -236,7 +221,7 @@ static void wait_unless_jumping(union object *o, enum primitive kind)
 
 static void overtake_handlers(struct __test_metadata *_metadata, void (*handler)(int sig))
 {
-	stop_tick();
+	stop_the_tick();
 	handle(SIGUSR1, handler);
 	for (int i = 0; i < PAIRS; i++) {
 		enum primitive kind = pairs[i].first;
@@ -266,22 +251,22 @@ static void overtake_handlers(struct __test_metadata *_metadata, void (*handler)
 	}
 }
 
-TEST_F(signals, waiter_that_stays_in_its_handler_holds_nobody_up)
+TEST(waiter_that_stays_in_its_handler_holds_nobody_up)
 {
 	overtake_handlers(_metadata, stay_until_cue);
 }
 
-TEST_F(signals, waiter_that_jumps_out_holds_nobody_up)
+TEST(waiter_that_jumps_out_holds_nobody_up)
 {
 	overtake_handlers(_metadata, jump_out);
 }
 
-TEST_F(signals, writer_that_jumps_out_bars_no_reader)
+TEST(writer_that_jumps_out_bars_no_reader)
 {
 	union object *lock = new_objects(1);
 	struct actor *writer, *reader;
 
-	stop_tick();
+	stop_the_tick();
 	handle(SIGUSR1, jump_out);
 	ASSERT_EQ(0, take(lock, READ));
 	writer = SLEEPER(lock, wait_unless_jumping(lock, WRITE));
@@ -296,7 +281,6 @@ TEST_F(signals, writer_that_jumps_out_bars_no_reader)
  * sees that they have not run by the time that the others are through.
  */
 FIXTURE(starved) {
-	struct tuning saved;
 	struct actor *spinner;
 	unsigned long spins;
 };
@@ -336,7 +320,6 @@ static void be_slow(bool quota, int policy)
 
 FIXTURE_SETUP(starved)
 {
-	save_tuning(&self->saved);
 	run_on(0, last_cpu() - 1);
 	if (variant->quota) {
 		write_file(CGROUPS "/cgroup.subtree_control", "+cpu");
@@ -352,12 +335,11 @@ FIXTURE_SETUP(starved)
 			ADD(self->spins, 1);
 	});
 	ASSERT_EQ(0, outcome(self->spinner));
-	stop_tick();
+	stop_the_tick();
 }
 
 FIXTURE_TEARDOWN_PARENT(starved)
 {
-	restore_tuning(&self->saved);
 	if (variant->quota) {
 		write_file(CGROUP "/cpu.max", "max");
 		write_file(CGROUP "/cgroup.kill", "1");

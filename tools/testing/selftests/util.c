@@ -59,6 +59,16 @@ long count_sleeps(void)
 	return usage.ru_nvcsw;
 }
 
+unsigned int read_number(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	unsigned int value;
+
+	CHECK(file && fscanf(file, "%u", &value) == 1);
+	fclose(file);
+	return value;
+}
+
 bool file_has(const char *path, const char *text)
 {
 	int fd = open(path, O_RDONLY);
@@ -119,13 +129,10 @@ static void __attribute__((__constructor__)) prepare_for_changes(void)
 void set_parameter(const char *name, unsigned int value)
 {
 	char *path = changes->list[changes->count].path;
-	FILE *file;
 
 	CHECK(getpid() != changes->harness && changes->count < 8);
 	snprintf(path, sizeof(changes->list->path), PARAMETER, name);
-	file = fopen(path, "r");
-	CHECK(file && fscanf(file, "%u", &changes->list[changes->count].usual) == 1);
-	fclose(file);
+	changes->list[changes->count].usual = read_number(path);
 	changes->count++;
 	write_file(path, "%u", value);
 }

@@ -66,6 +66,7 @@ long count_sleeps(void);
 /* Whether a process's first thread is in an interruptible sleep. */
 bool is_asleep(pid_t pid);
 
+unsigned int read_number(const char *path);
 bool file_has(const char *path, const char *text);
 void write_file(const char *path, const char *format, ...)
 	__attribute__((__format__(printf, 2, 3)));
