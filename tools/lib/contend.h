@@ -3,10 +3,7 @@
 #ifndef GOSYNC_CONTEND_H
 #define GOSYNC_CONTEND_H
 
-#include "internal.h"
-
-/* All inline, so that each primitive's copy holds only its own branches. */
-#define SPECIALISED	static inline __attribute__((__always_inline__))
+#include "try.h"
 
 SPECIALISED void gosync_unlock_word(const char *call, struct gosync_word *word, unsigned long cmd)
 {

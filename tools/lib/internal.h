@@ -41,10 +41,10 @@ int gosync_deadline(struct gosync_wait *args, int64_t sec, long nsec);
 struct gosync_spin_context gosync_spin_context(void);
 bool gosync_outwait(int err);
 
-/* try.c */
-int gosync_try(unsigned long cmd, struct gosync_word *word);
-
 #pragma GCC visibility pop
+
+/* Always inline, so that each primitive's copy holds only its own branches. */
+#define SPECIALISED	static inline __attribute__((__always_inline__))
 
 /* The result of @call, which is made again for as long as it fails for want of a resource. */
 #define PERSIST(call) ({							\

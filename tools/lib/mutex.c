@@ -23,10 +23,15 @@ int gosync_mutex_lock(struct gosync_mutex *m)
 
 int __gosync_mutex_lock(struct gosync_mutex *m) __attribute__((__alias__("gosync_mutex_lock")));
 
+static __attribute__((__noinline__, __cold__)) int enrol_and_try(struct gosync_mutex *m)
+{
+	return lock(m, WAIT_TRY);
+}
+
 int gosync_mutex_trylock(struct gosync_mutex *m)
 {
 	if (!__gosync_self())
-		return lock(m, WAIT_TRY);
+		return enrol_and_try(m);
 	return gosync_acquired(m, lock_at_once(m) ? 0 : gosync_try(GOSYNC_IOC_MUTEX_LOCK, &m->word));
 }
 
