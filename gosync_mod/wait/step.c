@@ -127,6 +127,20 @@ void gosync_set_waiters(struct gosync_step *s, unsigned int waiters)
 	s->state |= min_t(u64, waiters * GOSYNC_ONE(GOSYNC_WAITERS), GOSYNC_WAITERS);
 }
 
+/* With the lock of @bucket held as well as the step's: end the wait of @from if @to is parked. */
+static bool end_if_parked(struct gosync_step *s, struct gosync_waiter *from, int result,
+			  struct gosync_waiter *to, struct gosync_bucket *bucket)
+{
+	if (!to->entry.queued || !gosync_queue_is_open(gosync_queue_of(bucket, &to->entry)))
+		return false;
+	thaw(s);
+	from->result = result;
+	to->since = s->now;
+	/* @to stays valid: its task needs the lock of @bucket to take it out of its queue. */
+	gosync_set_state(from, s->relays ? WAITER_RELAY : WAITER_DONE);
+	return true;
+}
+
 /*
  * End the wait of @from, which has left its queue, with @result, and let its task
  * sleep on: as @to, which is parked at another object and now begins to wait for
@@ -141,20 +155,14 @@ bool gosync_requeue(struct gosync_step *s, struct gosync_waiter *from, int resul
 		    struct gosync_waiter *to, struct gosync_ref *ref)
 {
 	struct gosync_bucket *old = s->bucket, *new = gosync_bucket_of(&ref->place);
-	bool parked;
+	bool parked = false;
 
-	if (new != old && !raw_spin_trylock(&new->lock))
-		return false;
-	parked = to->entry.queued && gosync_queue_is_open(gosync_queue_of(new, &to->entry));
-	if (parked) {
-		thaw(s);
-		from->result = result;
-		to->since = s->now;
-		/* @to stays valid: its task needs the second lock to take it out of its queue. */
-		gosync_set_state(from, s->relays ? WAITER_RELAY : WAITER_DONE);
-	}
-	if (new != old)
+	if (new == old) {
+		parked = end_if_parked(s, from, result, to, new);
+	} else if (raw_spin_trylock(&new->lock)) {
+		parked = end_if_parked(s, from, result, to, new);
 		raw_spin_unlock(parked ? &old->lock : &new->lock);
+	}
 	if (!parked)
 		return false;
 

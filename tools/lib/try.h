@@ -23,9 +23,9 @@ extern __thread struct gosync_failures {
 	unsigned int hold, tries;
 } gosync_failures;
 
-int __attribute__((__cold__))
-gosync_try_in_module(unsigned long cmd, struct gosync_word *word, unsigned int id);
-void __attribute__((__cold__)) gosync_let_others_run(void);
+int gosync_try_in_module(unsigned long cmd, struct gosync_word *word, unsigned int id)
+	__attribute__((__cold__));
+void gosync_let_others_run(void) __attribute__((__cold__));
 
 #pragma GCC visibility pop
 
