@@ -91,7 +91,7 @@ BENCH_TRY(mutex_trying, mutex_try, cond_resched, mutex_give)
 BENCH_CALL(rt_new, rt_mutex_init((struct rt_mutex *)l))
 BENCH_CALL(rt_take, rt_mutex_lock(l))
 BENCH_CALL(rt_give, rt_mutex_unlock(l))
-BENCH_LOCK(rt_task, rt_take, rt_give)
+BENCH_LOCK(rt_mutex_task, rt_take, rt_give)
 
 BENCH_CALL(sema_new, sema_init(l, 1))
 BENCH_CALL(sema_take, down(l))
@@ -204,7 +204,7 @@ const struct bench_lock bench_locks[] = {
 	{ "gosync-crowded", go_mutex, .begin = start_sleepers, .end = wake_sleepers },
 	{ "mutex", mutex_task, mutex_new },
 	{ "mutex-try", mutex_trying, mutex_new },
-	{ "rt_mutex", rt_task, rt_new },
+	{ "rt_mutex", rt_mutex_task, rt_new },
 	{ "semaphore", sema_task, sema_new },
 	{ "rw_semaphore", rwsem_task, rwsem_new },
 	{ "percpu_rw_semaphore", percpu_task, .begin = percpu_begin, .end = percpu_end },

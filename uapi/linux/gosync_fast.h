@@ -58,12 +58,13 @@
 /*
  * Before a release. If a spinner has been watching the line, the peek and the cas
  * would otherwise each wait for it. On x86 the compiler's builtin, and User-Mode
- * Linux's prefetchw(), fetch it only for reading.
+ * Linux's prefetchw(), fetch it only for reading; and with Linux 6.1's prefetchw()
+ * objtool warns of a static lock.
  */
-#if defined(__KERNEL__) && !defined(CONFIG_UML_X86)
-#define __gosync_will_write(w)		prefetchw(w)
-#elif defined(__x86_64__) || defined(__i386__)
+#if defined(__x86_64__) || defined(__i386__)
 #define __gosync_will_write(w)		__asm__ __volatile__("prefetchw %0" :: "m" (*(w)))
+#elif defined(__KERNEL__)
+#define __gosync_will_write(w)		prefetchw(w)
 #else
 #define __gosync_will_write(w)		__builtin_prefetch(w, 1)
 #endif

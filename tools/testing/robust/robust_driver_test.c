@@ -210,19 +210,24 @@ TEST(private_page_is_refused)
 		memset(o, 0, sizeof(*o));
 	}
 	EXPECT_EQ(EOPNOTSUPP, driver(PARTNER_ONCE, o));
-	ASSERT_EQ(0, driver(PARTNER_LOCK, o + 1));
+	/* Even a free lock, or the driver would fail only under contention. */
+	EXPECT_EQ(EOPNOTSUPP, driver(PARTNER_LOCK, o + 1));
+	bar(o + 1, MUTEX);
 	EXPECT_EQ(EOPNOTSUPP, driver(PARTNER_COND_WAIT, o));
+}
+
+static pid_t harness;
+
+/* The harness exits instead of returning, and so do the tests that it forks. */
+static void unload(void)
+{
+	if (getpid() == harness)
+		CHECK(EVENTUALLY(!system("rmmod gosync_partner")));
 }
 
 int main(int argc, char **argv)
 {
-	pid_t harness;
-	int status;
-
-	CHECK(!system("insmod /modules/gosync_partner.ko"));
-	/* The harness exits instead of returning. */
-	harness = CHILD(exit(test_harness_run(argc, argv)));
-	status = reap(harness);
-	CHECK(EVENTUALLY(!system("rmmod gosync_partner")));
-	return status;
+	harness = getpid();
+	CHECK(!system("insmod /modules/gosync_partner.ko") && !atexit(unload));
+	return test_harness_run(argc, argv);
 }
