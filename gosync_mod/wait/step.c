@@ -155,11 +155,13 @@ bool gosync_requeue(struct gosync_step *s, struct gosync_waiter *from, int resul
 		    struct gosync_waiter *to, struct gosync_ref *ref)
 {
 	struct gosync_bucket *old = s->bucket, *new = gosync_bucket_of(&ref->place);
-	bool parked = false;
+	bool parked;
 
 	if (new == old) {
 		parked = end_if_parked(s, from, result, to, new);
-	} else if (raw_spin_trylock(&new->lock)) {
+	} else {
+		if (!raw_spin_trylock(&new->lock))
+			return false;
 		parked = end_if_parked(s, from, result, to, new);
 		raw_spin_unlock(parked ? &old->lock : &new->lock);
 	}

@@ -25,7 +25,7 @@ extern __thread struct gosync_failures {
 
 int gosync_try_in_module(unsigned long cmd, struct gosync_word *word, unsigned int id)
 	__attribute__((__cold__));
-void gosync_let_others_run(void) __attribute__((__cold__));
+void gosync_let_others_run(void);
 
 #pragma GCC visibility pop
 

@@ -45,7 +45,7 @@ no_copies() {
 
 exports() {
 	diff <(sed -n 's/^ \* \(gosync_[a-z_]*\)() - .*/\1@@GOSYNC_0.1/p' opt/include/gosync.h |
-	       sed '/_fork@/s/0.1$/0.2/' | sort) \
+	       sed '/mutex_fork@/s/0.1$/0.2/' | sort) \
 	     <(nm -D --defined-only "$lib" | awk '$3 ~ /^gosync_/ { print $3 }' | sort)
 	readelf -d "$lib" | grep -F 'soname: [libgosync.so.0]'
 }
