@@ -58,6 +58,54 @@ int GOSYNC_MUST_CHECK gosync_init(void *mem);
 const char *gosync_strerror(int err);
 
 /**
+ * gosync_after() - make a deadline for the calls that end in _until
+ * @ns: how many nanoseconds from now; it may be negative
+ *
+ * Return: that time on CLOCK_MONOTONIC, or the nearest that fits a struct timespec.
+ */
+struct timespec gosync_after(long long ns) GOSYNC_TIMED(gosync_after);
+
+/**
+ * gosync_region_open() - create or open a file of shared memory, and map it
+ * @path: the file; a name without a slash is one in /dev/shm
+ * @size: of the memory, in bytes
+ * @layout: a number of the caller's own, which it changes when the memory's layout changes
+ * @mem: receives the memory's address, which is aligned to a page
+ *
+ * Any number of processes may call this at once, and be stopped or killed inside
+ * it. All get the same memory, which starts as zeroes and has its storage
+ * allocated. A new file is private to its user. It stays until it is unlinked.
+ *
+ * Return: 0; EPROTO if the file is no region, or one of another size or layout;
+ * EACCES if another user may have planted it in a directory that they share;
+ * ENOSPC; EINVAL if @size is 0; or another error from open() or mmap().
+ */
+int GOSYNC_MUST_CHECK gosync_region_open(const char *path, size_t size, unsigned int layout,
+					 void **mem);
+
+/**
+ * gosync_region_open_mode() - create or open a region that other users may use
+ * @path: as for gosync_region_open()
+ * @size: likewise
+ * @layout: likewise
+ * @mode: the permissions of a new file, whatever the umask: 0660, say. In a shared
+ *	directory, another user's file is accepted only if @mode lets that user in.
+ * @mem: receives the memory's address
+ *
+ * Return: as gosync_region_open().
+ */
+int GOSYNC_MUST_CHECK gosync_region_open_mode(const char *path, size_t size, unsigned int layout,
+					      mode_t mode, void **mem);
+
+/**
+ * gosync_region_close() - unmap a region
+ * @mem: from gosync_region_open(), or NULL
+ *
+ * The file and its contents stay. Release the locks in it first.
+ */
+void gosync_region_close(void *mem);
+
+/**
  * gosync_mutex_lock() - take a mutex
  * @m: the mutex
  *

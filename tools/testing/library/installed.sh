@@ -43,9 +43,11 @@ no_copies() {
 	compile gcc c++17 "${lines[@]}"
 }
 
+# A call that version 0.1 did not have must not claim that version, which is fixed.
 exports() {
-	diff <(sed -n 's/^ \* \(gosync_[a-z_]*\)() - .*/\1@@GOSYNC_0.1/p' opt/include/gosync.h |
-	       sed '/mutex_fork@/s/0.1$/0.2/' | sort) \
+	diff <(sed -n 's/^ \* \(gosync_[a-z_]*\)() - .*/\1/p' opt/include/gosync*.h |
+	       awk 'NR == FNR { old[$1]; next } { print $1 "@@GOSYNC_0." ($1 in old ? 1 : 2) }' \
+		       "$top/tools/testing/library/exports-0.1" - | sort) \
 	     <(nm -D --defined-only "$lib" | awk '$3 ~ /^gosync_/ { print $3 }' | sort)
 	readelf -d "$lib" | grep -F 'soname: [libgosync.so.0]'
 }
