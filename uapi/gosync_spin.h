@@ -37,6 +37,7 @@
 #define GOSYNC_GRACE_NS		200	/* for the last holder to come back */
 #define GOSYNC_BACKOFF_NS	200	/* after the first loss */
 #define GOSYNC_HOT_LOSSES	6
+#define GOSYNC_SLOT_TRIES	8	/* of a reader that finds every slot in use */
 #define GOSYNC_FREE_WASTES	3	/* before any spin is left out */
 #define GOSYNC_MAX_WASTES	(GOSYNC_FREE_WASTES + 7)
 
@@ -204,15 +205,17 @@ GOSYNC_FAST void __gosync_spin_end(struct gosync_spinner *sp)
 }
 
 /* Ask readers to hold back, and wait for those inside to leave. */
-GOSYNC_FAST void __gosync_spin_drain(struct gosync_spinner *sp, struct gosync_rwmutex *rw)
+GOSYNC_FAST void __gosync_spin_drain(struct gosync_spinner *sp, unsigned int shape)
 {
-	unsigned long long v = __gosync_peek(&rw->word);
+	struct gosync_word *w = sp->word;
+	unsigned long long v = __gosync_peek(w);
 
-	while (__gosync_may_spin(sp, v) && !(v & __GOSYNC_NO_LOCK) && __gosync_has_readers(rw, v)) {
+	while (__gosync_may_spin(sp, v) && !(v & __GOSYNC_NO_LOCK) &&
+	       __gosync_slots_in_use(w, shape, v)) {
 		if (!(v & GOSYNC_RWMUTEX_INTENT))
-			(void)__gosync_cas(&rw->word, &v, v | GOSYNC_RWMUTEX_INTENT);
+			(void)__gosync_cas(w, &v, v | GOSYNC_RWMUTEX_INTENT);
 		__gosync_pause(sp, 1);
-		v = __gosync_peek(&rw->word);
+		v = __gosync_peek(w);
 	}
 }
 
@@ -267,19 +270,21 @@ enum gosync_want {
  * @id: its member id
  * @slot: at which it starts to look as a reader
  * @undo: releases what a fast path that returns GOSYNC_FAST_UNDO has taken
+ * @shape: of an RWMutex
  */
 struct gosync_contender {
 	struct gosync_word *word;
 	enum gosync_want want;
 	unsigned int id;
 	unsigned int slot;
-	void (*undo)(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot);
+	void (*undo)(struct gosync_word *word, unsigned int shape, enum gosync_want want,
+		     unsigned int slot);
+	unsigned int shape;
 };
 
 /* The fast path for what @c wants. A reader defers to a spinning writer if it @can_wait. */
 GOSYNC_FAST int __gosync_fast_take(struct gosync_contender c, int can_wait)
 {
-	struct gosync_rwmutex *rw = (struct gosync_rwmutex *)c.word;
 	int got;
 
 	if (c.want == GOSYNC_WANT_MUTEX)
@@ -287,13 +292,13 @@ GOSYNC_FAST int __gosync_fast_take(struct gosync_contender c, int can_wait)
 	if (c.want == GOSYNC_WANT_TOKEN)
 		return __gosync_fast_acquire(c.word);
 	if (c.want == GOSYNC_WANT_WRITE)
-		got = __gosync_fast_wlock(rw, c.id);
+		got = __gosync_wlock_word(c.word, c.shape, c.id);
 	else if (can_wait)
-		got = __gosync_fast_rlock_or_defer(rw, c.id, &c.slot);
+		got = __gosync_rlock_or_defer(c.word, c.shape, c.id, &c.slot);
 	else
-		got = __gosync_fast_rlock(rw, c.id, &c.slot);
+		got = __gosync_rlock_slot(c.word, c.shape, c.id, &c.slot);
 	if (__gosync_rare(got == GOSYNC_FAST_UNDO))
-		c.undo(rw, c.want, c.slot);
+		c.undo(c.word, c.shape, c.want, c.slot);
 	return got > 0;
 }
 
@@ -309,7 +314,7 @@ GOSYNC_FAST enum gosync_spin_result __gosync_spin_for(struct gosync_contender c,
 {
 	struct gosync_spinner sp;
 	unsigned long long v;
-	int got = 0;
+	int got = 0, full = 0;
 
 	if (!__gosync_spin_pays(cx))
 		return GOSYNC_SPIN_FAILED;
@@ -320,11 +325,18 @@ GOSYNC_FAST enum gosync_spin_result __gosync_spin_for(struct gosync_contender c,
 
 	while (!got && __gosync_spin(&sp)) {
 		if (c.want == GOSYNC_WANT_WRITE)
-			__gosync_spin_drain(&sp, (struct gosync_rwmutex *)c.word);
+			__gosync_spin_drain(&sp, c.shape);
 		got = __gosync_fast_take(c, 0);
 		if (got || sp.left_ns <= 0)
 			break;
 		v = __gosync_peek(c.word);
+		/* It has lost to nobody. A slot comes free soon, unless its reader is preempted. */
+		if (c.want == GOSYNC_WANT_READ && c.shape && !(v & __GOSYNC_NO_READ)) {
+			if (++full == GOSYNC_SLOT_TRIES)
+				break;
+			__gosync_pause(&sp, GOSYNC_GRACE_NS);
+			continue;
+		}
 		if (__gosync_looks_free(&sp, v) && (v & GOSYNC_RWMUTEX_HIDDEN))
 			break;
 		__gosync_spin_lost(&sp);

@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "dev.h"
+#include "shared/handle.h"
 #include "shared/inspect.h"
 
 struct answer {
@@ -35,6 +36,8 @@ static bool is_valid(unsigned int cmd, const struct gosync_inspect *args)
 {
 	if (cmd == GOSYNC_IOC_LIST)
 		return !args->flags && !args->addr && !args->type;
+	if (args->type == GOSYNC_TYPE_RWMUTEX)
+		return !(args->flags & ~GOSYNC_FLAGS_SHAPE) && gosync_shape_of(args->flags) >= 0;
 	return !args->flags && args->type <= GOSYNC_TYPE_ONCE && args->type != GOSYNC_TYPE_READER;
 }
 
@@ -54,6 +57,6 @@ long gosync_ioctl_inspect(unsigned int cmd, void __user *arg)
 	if (cmd == GOSYNC_IOC_LIST)
 		err = gosync_inspect_all(&a.sink);
 	else
-		err = gosync_inspect_one(&a.sink, args.addr, args.type);
+		err = gosync_inspect_one(&a.sink, args.addr, args.type, gosync_shape_of(args.flags));
 	return err ?: put_user(a.size, &uargs->size) ?: a.size > a.room ? -ENOSPC : 0;
 }

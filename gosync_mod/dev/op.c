@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls that take a struct gosync_op. */
 #include <linux/gosync.h>
-#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "dev.h"
 #include "shared/handle.h"
 #include "shared/record.h"
+#include "sync/owner.h"
 #include "sync/primitives.h"
+
+#define SHAPE	GOSYNC_FLAGS_SHAPE
 
 struct op_command {
 	unsigned int cmd;
@@ -33,12 +35,16 @@ DEFINE_OP(check)
 
 DEFINE_OP(unlock)
 {
-	return gosync_release(class, &h->ref);
+	if (op->flags & GOSYNC_OP_FORCE)
+		return op->flags & GOSYNC_OP_ABANDON ? -EINVAL :
+		       gosync_change(class, &h->ref, gosync_force_release, 0);
+	return gosync_change(class, &h->ref, class->release,
+			     op->flags & GOSYNC_OP_ABANDON ? GOSYNC_DIED : 0);
 }
 
 DEFINE_OP(consistent)
 {
-	return gosync_ref_consistent(class, &h->ref);
+	return gosync_change(class, &h->ref, gosync_mark_consistent, op->flags & GOSYNC_OP_FORCE);
 }
 
 DEFINE_OP(release)
@@ -50,12 +56,15 @@ DEFINE_OP(release)
 
 DEFINE_OP(runlock)
 {
-	return gosync_ref_runlock(&h->ref, array_index_nospec(op->value, GOSYNC_RWMUTEX_SLOTS));
+	return gosync_ref_runlock(&h->ref, op->value);
 }
 
 DEFINE_OP(signal)
 {
-	return gosync_ref_notify(&h->ref, false);
+	if (!op->flags)
+		return gosync_ref_notify(&h->ref, false);
+	gosync_ref_forward(&h->ref);
+	return 0;
 }
 
 DEFINE_OP(broadcast)
@@ -127,16 +136,16 @@ DEFINE_OP(give)
 	[_IOC_NR(GOSYNC_IOC_##name)] = { GOSYNC_IOC_##name, &gosync_##class##_class, __VA_ARGS__ }
 
 static const struct op_command commands[] = {
-	COMMAND(CHECK, mutex, check),
-	COMMAND(MUTEX_UNLOCK, mutex, unlock),
+	COMMAND(CHECK, mutex, check, SHAPE),
+	COMMAND(MUTEX_UNLOCK, mutex, unlock, GOSYNC_OP_ABANDON | GOSYNC_OP_FORCE),
 	COMMAND(MUTEX_CONSISTENT, mutex, consistent),
 	COMMAND(MUTEX_GIVE, mutex, give, 0, 1, S32_MAX),
 	COMMAND(SEMA_RELEASE, sema, release, GOSYNC_OP_HANDOFF, 0, S32_MAX),
-	COMMAND(RWMUTEX_UNLOCK, writer, unlock),
-	COMMAND(RWMUTEX_RUNLOCK, reader, runlock, 0, 0, GOSYNC_RWMUTEX_SLOTS - 1),
-	COMMAND(RWMUTEX_CONSISTENT, writer, consistent),
+	COMMAND(RWMUTEX_UNLOCK, writer, unlock, SHAPE | GOSYNC_OP_ABANDON),
+	COMMAND(RWMUTEX_RUNLOCK, reader, runlock, SHAPE, 0, GOSYNC_RWMUTEX_SLOTS - 1),
+	COMMAND(RWMUTEX_CONSISTENT, writer, consistent, SHAPE | GOSYNC_OP_FORCE),
 	COMMAND(RWMUTEX_GIVE, writer, give, 0, 1, S32_MAX),
-	COMMAND(COND_SIGNAL, cond, signal),
+	COMMAND(COND_SIGNAL, cond, signal, GOSYNC_OP_FORWARD),
 	COMMAND(COND_BROADCAST, cond, broadcast),
 	COMMAND(WAITGROUP_ADD, waitgroup, add, 0, S32_MIN, S32_MAX),
 	COMMAND(WAITGROUP_DONE, waitgroup, done, GOSYNC_OP_ABANDON),
@@ -150,7 +159,8 @@ static int run_for(struct gosync_member *member, const struct op_command *c,
 		   const struct gosync_op *op)
 {
 	struct gosync_handle h;
-	int err = PTR_ERR_OR_ZERO(member) ?: gosync_handle_open(&h, member, op->addr, c->class->size);
+	int err = PTR_ERR_OR_ZERO(member) ?:
+		  gosync_handle_open_shaped(&h, member, op->addr, c->class, op->flags);
 
 	if (err)
 		return err;

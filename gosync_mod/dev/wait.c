@@ -9,7 +9,9 @@
 #include "shared/placeholder.h"
 #include "sync/primitives.h"
 
-#define LIMITS		(GOSYNC_WAIT_TRY | GOSYNC_WAIT_DEADLINE)
+#define TIMED		(GOSYNC_WAIT_DEADLINE | GOSYNC_WAIT_REALTIME)
+#define LIMITS		(GOSYNC_WAIT_TRY | TIMED)
+#define PASSES		(GOSYNC_WAIT_PASS | GOSYNC_WAIT_PASS_LATE)
 #define SIDES		(GOSYNC_WAIT_READER | GOSYNC_WAIT_WRITER)
 #define MAX_WAITED	(KTIME_MAX / 4)
 
@@ -23,20 +25,22 @@ static const struct wait_command {
 } commands[] = {
 	COMMAND(MUTEX_LOCK, mutex, LIMITS | GOSYNC_WAIT_HOT),
 	COMMAND(SEMA_ACQUIRE, sema, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO),
-	COMMAND(RWMUTEX_LOCK, writer, LIMITS | GOSYNC_WAIT_HOT),
-	COMMAND(RWMUTEX_RLOCK, reader, LIMITS | GOSYNC_WAIT_HOT),
-	COMMAND(COND_WAIT, cond, GOSYNC_WAIT_DEADLINE | SIDES),
+	COMMAND(RWMUTEX_LOCK, writer, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_FLAGS_SHAPE),
+	COMMAND(RWMUTEX_RLOCK, reader, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_FLAGS_SHAPE | PASSES),
+	COMMAND(COND_WAIT, cond, TIMED | SIDES | GOSYNC_WAIT_LEAVE | GOSYNC_WAIT_OUTCOME),
 	COMMAND(WAITGROUP_WAIT, waitgroup, LIMITS),
 	COMMAND(ONCE_BEGIN, once, LIMITS),
+	COMMAND(REPAIR_WAIT, repair, LIMITS | GOSYNC_FLAGS_SHAPE),
 };
 
 static bool is_valid(const struct wait_command *c, const struct gosync_wait *args)
 {
 	u64 max_round = c->class == &gosync_waitgroup_class ? GOSYNC_WAITGROUP_ROUND + 1 : 0;
 
-	return !args->reserved && !(args->flags & ~c->flags) &&
-	       (args->flags & LIMITS) != LIMITS && (args->flags & SIDES) != SIDES &&
-	       (args->flags & GOSYNC_WAIT_DEADLINE || !args->deadline_ns) &&
+	if (args->flags & GOSYNC_WAIT_DEADLINE ? args->flags & GOSYNC_WAIT_TRY :
+						 args->deadline_ns || args->flags & TIMED)
+		return false;
+	return !args->reserved && !(args->flags & ~c->flags) && (args->flags & SIDES) != SIDES &&
 	       (c->class == &gosync_cond_class || args->round <= max_round);
 }
 
@@ -49,6 +53,8 @@ static ktime_t deadline_of(const struct gosync_wait *args)
 		return GOSYNC_TRY;
 	if (!(args->flags & GOSYNC_WAIT_DEADLINE) || args->deadline_ns > KTIME_MAX)
 		return GOSYNC_FOREVER;
+	if (args->flags & GOSYNC_WAIT_REALTIME)
+		return args->deadline_ns;
 
 	timens_add_monotonic(&offset);
 	if (check_sub_overflow((s64)args->deadline_ns, timespec64_to_ktime(offset), &deadline))
@@ -91,7 +97,7 @@ static int run(const struct gosync_class *class, struct gosync_member *member,
 
 	if (terms->repeats && terms->waited)
 		placeholder = gosync_placeholder_find(member, class, args->addr);
-	ret = gosync_handle_open(&h, member, args->addr, class->size);
+	ret = gosync_handle_open_shaped(&h, member, args->addr, class, args->flags);
 	if (!ret && placeholder && !gosync_same_place(&h.ref.place, &placeholder->entry.node.key.place)) {
 		gosync_handle_close(&h);
 		ret = -EAGAIN;
@@ -133,6 +139,8 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 
 	/* Not freezable: a task that is frozen, like one that is stopped, leaves the queue. */
 	terms = GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline_of(&args));
+	terms.sleeper.realtime = args.flags & GOSYNC_WAIT_REALTIME;
+	terms.flags = args.flags;
 	terms.waited = min_t(u64, args.waited_ns, MAX_WAITED);
 	terms.arg = c->class == &gosync_waitgroup_class ? args.round : 0;
 	terms.hot = args.flags & GOSYNC_WAIT_HOT;
@@ -140,6 +148,8 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	terms.repeats = !c->class->passive && !(args.flags & GOSYNC_WAIT_TRY);
 	ret = run(c->class, member, &args, &terms);
 
+	if (ret >= 0 && (args.flags & GOSYNC_WAIT_OUTCOME))
+		return put_user(ret | GOSYNC_COND_ENDED, &uargs->outcome) ?: ret;
 	if (ret != -EINTR && ret != -EAGAIN)
 		return ret;
 	if (put_user(terms.waited, &uargs->waited_ns) ||

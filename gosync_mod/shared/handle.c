@@ -56,6 +56,18 @@ static int handle_make_spare(struct gosync_ref *ref)
 	return h->member ? gosync_record_make(h, true) : -EOVERFLOW;
 }
 
+static bool handle_give_spare(struct gosync_ref *ref, u32 id)
+{
+	struct gosync_member *to;
+	bool given;
+
+	rcu_read_lock();
+	to = gosync_member_rcu(id);
+	given = to && gosync_record_give(to_handle(ref), to);
+	rcu_read_unlock();
+	return given;
+}
+
 static void handle_make_placeholder(struct gosync_ref *ref)
 {
 	gosync_placeholder_make(to_handle(ref));
@@ -68,6 +80,7 @@ static const struct gosync_ref_ops handle_ops = {
 	.alive = gosync_member_alive,
 	.watch = handle_watch,
 	.make_spare = handle_make_spare,
+	.give_spare = handle_give_spare,
 	.make_placeholder = handle_make_placeholder,
 };
 
@@ -82,6 +95,19 @@ int gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u6
 		h->name = h->memory.pages[0];
 		get_page(h->name);
 	}
+	return err;
+}
+
+/* The same for an object of @class, which has the shape in an ioctl's @flags, if there is one. */
+int gosync_handle_open_shaped(struct gosync_handle *h, struct gosync_member *member, u64 addr,
+			      const struct gosync_class *class, u32 flags)
+{
+	int err, shape = gosync_shape_of(flags);
+
+	if (shape < 0)
+		return shape;
+	err = gosync_handle_open(h, member, addr, shape ? GOSYNC_SHAPE_SIZE(shape) : class->size);
+	h->ref.shape = shape;
 	return err;
 }
 

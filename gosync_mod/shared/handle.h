@@ -3,6 +3,8 @@
 #ifndef GOSYNC_SHARED_HANDLE_H
 #define GOSYNC_SHARED_HANDLE_H
 
+#include <linux/gosync.h>
+
 #include "member.h"
 #include "memory.h"
 #include "wait/waiter.h"
@@ -27,8 +29,21 @@ struct gosync_handle {
 
 int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,
 				    size_t size);
+int __must_check gosync_handle_open_shaped(struct gosync_handle *h, struct gosync_member *member,
+					   u64 addr, const struct gosync_class *class, u32 flags);
 int __must_check gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word);
 void gosync_handle_close(struct gosync_handle *h);
+
+/* The shape in an ioctl's @flags, or -EINVAL. */
+static inline int gosync_shape_of(u32 flags)
+{
+	unsigned int shape = GOSYNC_GET(GOSYNC_FLAGS_SHAPE, flags);
+
+	if (shape && (!GOSYNC_SHAPE_FIRST(shape) || !GOSYNC_SHAPE_SLOTS(shape) ||
+		      GOSYNC_SHAPE_SIZE(shape) > GOSYNC_LINE_SLOTS * sizeof(struct gosync_word)))
+		return -EINVAL;
+	return shape;
+}
 
 /* The handle of @w, or NULL if that is a placeholder or waits for one of the kernel's own objects. */
 static inline struct gosync_handle *gosync_handle_of(const struct gosync_waiter *w)

@@ -30,6 +30,7 @@
  * @witness: its address space, grabbed; NULL if the lock was found through a kernel caller
  * @addr: where @witness has it
  * @private_to: if it is in private memory, the id of the process that has that; or 0
+ * @shape: if it is a small RWMutex
  * @file: what @witness maps at @addr, if anything, with a reference
  */
 struct subject {
@@ -38,6 +39,7 @@ struct subject {
 	struct mm_struct *witness;
 	unsigned long addr;
 	u32 private_to;
+	unsigned int shape;
 	struct file *file;
 };
 
@@ -55,9 +57,17 @@ struct inquiry {
 	struct gosync_rwmutex copy;
 };
 
-static size_t size_of(unsigned int type)
+static size_t size_of(unsigned int type, unsigned int shape)
 {
-	return type == GOSYNC_TYPE_RWMUTEX ? sizeof(struct gosync_rwmutex) : sizeof(u64);
+	return type == GOSYNC_TYPE_RWMUTEX ? GOSYNC_SHAPE_SIZE(shape) : sizeof(u64);
+}
+
+/* The type of the object that @w waits for. */
+static unsigned int type_of(const struct gosync_waiter *w)
+{
+	if (w->class->type == GOSYNC_TYPE_READER || w->ref->shape)
+		return GOSYNC_TYPE_RWMUTEX;
+	return w->class->type == GOSYNC_TYPE_REPAIR ? GOSYNC_TYPE_MUTEX : w->class->type;
 }
 
 /* The ids and capabilities that ptrace would ask for. Callable under a bucket lock. */
@@ -87,7 +97,7 @@ static int visit_queues(struct inquiry *q, int (*visit)(struct inquiry *q, unsig
 	unsigned int type;
 	int ret = 0;
 
-	for (type = 0; !ret && type <= GOSYNC_TYPE_ONCE; type++)
+	for (type = 0; !ret && type <= GOSYNC_TYPE_REPAIR; type++)
 		ret = visit(q, type | GOSYNC_Q_LAPSED) ?: visit(q, type);
 	return ret;
 }
@@ -111,14 +121,15 @@ static bool pick_witness(struct gosync_entry *e, void *inquiry)
 	if (!w->sleeper || !may_inspect(q, w->sleeper->task) || !(process || q->privileged))
 		return false;
 
-	lock->info->type = w->class->type == GOSYNC_TYPE_READER ? GOSYNC_TYPE_RWMUTEX : w->class->type;
+	lock->info->type = type_of(w);
+	lock->shape = w->ref->shape;
 	if (process) {
 		lock->witness = h->member->mm;
 		mmgrab(lock->witness);
 		lock->addr = h->memory.addr;
 		lock->private_to = h->ref.private ? h->ref.id : 0;
 	} else {
-		memcpy(&q->copy, w->ref->word, size_of(lock->info->type));
+		memcpy(&q->copy, w->ref->word, size_of(lock->info->type, lock->shape));
 	}
 	return true;
 }
@@ -134,7 +145,7 @@ static int find_witness(struct inquiry *q, unsigned int type)
 static bool copy_from_witness(struct inquiry *q)
 {
 	const struct subject *lock = &q->lock;
-	size_t done, n, size = size_of(lock->info->type);
+	size_t done, n, size = size_of(lock->info->type, lock->shape);
 	struct gosync_ref now;
 	struct page *page;
 	bool valid = true;
@@ -251,8 +262,8 @@ static int put_holders(struct inquiry *q)
 	if (type != GOSYNC_TYPE_RWMUTEX)
 		return err;
 
-	for (i = 0; !err && i < GOSYNC_RWMUTEX_SLOTS; i++) {
-		word = q->copy.slots[i].bits;
+	for (i = 0; !err && i < GOSYNC_SHAPE_SLOTS(q->lock.shape); i++) {
+		word = __gosync_slot(&q->copy.word, q->lock.shape, i)->bits;
 		if (word & GOSYNC_SLOT_COUNT)
 			err = put_holder(q, GOSYNC_TYPE_READER, GOSYNC_GET(GOSYNC_OWNER, word),
 					 word & GOSYNC_SLOT_COUNT, false);
@@ -407,13 +418,13 @@ int gosync_inspect_all(struct gosync_sink *sink)
 }
 
 /* The object at @addr in the caller's memory, whether or not it has waiters. */
-int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type)
+int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type, unsigned int shape)
 {
 	struct gosync_info info = { .type = type };
 	struct gosync_memory memory;
 	struct gosync_ref ref;
 	struct inquiry *q;
-	int err = gosync_memory_find(&memory, addr, size_of(type), &ref);
+	int err = gosync_memory_find(&memory, addr, size_of(type, shape), &ref);
 
 	if (err)
 		return err;
@@ -421,10 +432,10 @@ int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type)
 	q = new_inquiry(sink);
 	if (!q) {
 		err = -ENOMEM;
-	} else if (copy_from_user(&q->copy, u64_to_user_ptr(addr), size_of(type))) {
+	} else if (copy_from_user(&q->copy, u64_to_user_ptr(addr), size_of(type, shape))) {
 		err = -EFAULT;
 	} else {
-		q->lock = (struct subject){ ref.place, &info, current->mm, memory.addr };
+		q->lock = (struct subject){ ref.place, &info, current->mm, memory.addr, .shape = shape };
 		err = describe(q);
 	}
 	kfree(q);

@@ -11,6 +11,7 @@ struct gosync_sink {
 };
 
 int __must_check gosync_inspect_all(struct gosync_sink *sink);
-int __must_check gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type);
+int __must_check gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type,
+				    unsigned int shape);
 
 #endif

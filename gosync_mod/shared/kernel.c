@@ -58,12 +58,12 @@ static int runlock(struct gosync_rwmutex *rw, unsigned int slot)
 }
 
 /* It fails only if a process has overwritten the hold, and then there is nothing to undo. */
-static void undo(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot)
+static void undo(struct gosync_word *word, unsigned int shape, enum gosync_want want, unsigned int slot)
 {
 	if (want == GOSYNC_WANT_READ)
-		runlock(rw, slot);
+		runlock(container_of(word, struct gosync_rwmutex, word), slot);
 	else
-		unlock(&gosync_writer_class, &rw->word);
+		unlock(&gosync_writer_class, word);
 }
 
 static __always_inline int take(const struct gosync_class *class, enum gosync_want want,

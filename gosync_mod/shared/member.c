@@ -28,8 +28,12 @@
 #include "tick.h"
 #include "wait/wait.h"
 
+/* No id is also a thread's: libgosync-pthread.so has some where glibc looks for those. */
+#define ID_MIN		(1U << 23)
 #define ID_MAX		GOSYNC_GET(GOSYNC_OWNER, ~0ULL)
 #define SWEEP_PERIOD	HZ
+
+static_assert(ID_MIN > PID_MAX_LIMIT);
 
 /* Read under RCU; tables_lock guards changes to them and to last_id. */
 static DEFINE_HASHTABLE(by_id, 12);
@@ -79,8 +83,8 @@ static bool lives(struct gosync_member *m)
 	return false;
 }
 
-/* Under RCU. */
-static struct gosync_member *with_id(u32 id)
+/* The member that has @id, dead or alive, or NULL. Under RCU. */
+struct gosync_member *gosync_member_rcu(u32 id)
 {
 	struct gosync_member *m;
 
@@ -97,7 +101,7 @@ bool gosync_member_alive(u32 id)
 	bool alive;
 
 	rcu_read_lock();
-	m = with_id(id);
+	m = gosync_member_rcu(id);
 	alive = m ? lives(m) : id == gosync_kernel_id;
 	rcu_read_unlock();
 	if (!m)
@@ -111,7 +115,7 @@ struct gosync_member *gosync_member_get(u32 id)
 	struct gosync_member *m;
 
 	rcu_read_lock();
-	m = with_id(id);
+	m = gosync_member_rcu(id);
 	if (m && !(lives(m) && refcount_inc_not_zero(&m->refs)))
 		m = NULL;
 	rcu_read_unlock();
@@ -140,7 +144,7 @@ bool gosync_watch(struct gosync_watch *watch, u32 id, const struct gosync_class 
 	bool alive;
 
 	rcu_read_lock();
-	m = with_id(id);
+	m = gosync_member_rcu(id);
 	alive = m || id == gosync_kernel_id;
 	if (m != READ_ONCE(watch->member)) {
 		gosync_unwatch(watch);
@@ -320,7 +324,7 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	refcount_set(&m->refs, 1);
 	raw_spin_lock_init(&m->watch_lock);
 	INIT_LIST_HEAD(&m->watches);
-	spin_lock_init(&m->records_lock);
+	raw_spin_lock_init(&m->records_lock);
 	INIT_LIST_HEAD(&m->records);
 	xa_init_flags(&m->placeholders, XA_FLAGS_ACCOUNT);
 	mutex_init(&m->lock);
@@ -341,12 +345,12 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	return m;
 }
 
-/* Under tables_lock and RCU. An id comes round again after 2^31 others. */
+/* Under tables_lock and RCU. An id comes round again after nearly 2^31 others. */
 static u32 next_id(void)
 {
 	do
-		last_id = last_id % ID_MAX + 1;
-	while (last_id == gosync_kernel_id || with_id(last_id));
+		last_id = last_id < ID_MAX ? last_id + 1 : ID_MIN;
+	while (last_id == gosync_kernel_id || gosync_member_rcu(last_id));
 	return last_id;
 }
 
@@ -457,7 +461,7 @@ struct gosync_member *gosync_member_child(pid_t pid)
 /* Words outlive the module, so ids start where those of an earlier load are unlikely to be. */
 int __init gosync_members_init(void)
 {
-	gosync_kernel_id = get_random_u32() % ID_MAX + 1;
+	gosync_kernel_id = ID_MIN + get_random_u32() % (ID_MAX - ID_MIN);
 	last_id = gosync_kernel_id;
 	gosync_wq = alloc_workqueue("gosync", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	return gosync_wq ? 0 : -ENOMEM;

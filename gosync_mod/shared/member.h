@@ -27,7 +27,7 @@ struct gosync_quota;
  * @by_mm: in that table
  * @watch_lock: guards @watches; nests inside a bucket's lock
  * @watches: waiters to wake at its death
- * @records_lock: guards @records
+ * @records_lock: guards @records; nests inside a bucket's lock
  * @records: see record.c
  * @placeholders: of its threads, by their ids: see placeholder.c
  * @lock: guards @counted, and changes to @closed
@@ -50,7 +50,7 @@ struct gosync_member {
 	struct hlist_node by_mm;
 	raw_spinlock_t watch_lock;
 	struct list_head watches;
-	spinlock_t records_lock;
+	raw_spinlock_t records_lock;
 	struct list_head records;
 	struct xarray placeholders;
 	struct mutex lock;
@@ -87,6 +87,7 @@ int gosync_members_init(void);
 void gosync_members_exit(void);
 
 struct gosync_member *gosync_member_find(const struct mm_struct *mm);
+struct gosync_member *gosync_member_rcu(u32 id);
 struct gosync_member *gosync_member_get(u32 id);
 struct gosync_member *gosync_member_self(void);
 struct gosync_member *gosync_member_child(pid_t pid);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A record is on its member's list from start to end. It is freed by the call
+ * A record is always on the list of the member whose it is. It is freed by the call
  * that spends it or finds no use for it, which has a reference to the member, or
  * else with the member. Others may take it out of the semtable, but no more.
  */
@@ -41,11 +41,36 @@ int gosync_record_make(struct gosync_handle *h, bool capped)
 	else if (!h->ref.private)
 		r->file = gosync_mapped_file(current->mm, h->memory.addr, &offset);
 	r->entry.node.key.place = h->ref.place;
-	spin_lock(&m->records_lock);
+	raw_spin_lock_irq(&m->records_lock);
 	list_add(&r->list, &m->records);
-	spin_unlock(&m->records_lock);
+	raw_spin_unlock_irq(&m->records_lock);
 	h->ref.spare = &r->entry;
 	return 0;
+}
+
+/* Move the spare of @h to the list of @to, unless that is dead. Under a bucket's lock and RCU. */
+bool gosync_record_give(struct gosync_handle *h, struct gosync_member *to)
+{
+	struct record *r = container_of(h->ref.spare, struct record, entry);
+	struct gosync_member *m = h->member;
+	bool alive;
+
+	raw_spin_lock(&m->records_lock);
+	list_del(&r->list);
+	raw_spin_unlock(&m->records_lock);
+
+	raw_spin_lock(&to->records_lock);
+	alive = !READ_ONCE(to->dead);
+	if (alive)
+		list_add(&r->list, &to->records);
+	raw_spin_unlock(&to->records_lock);
+	if (alive)
+		return true;
+
+	raw_spin_lock(&m->records_lock);
+	list_add(&r->list, &m->records);
+	raw_spin_unlock(&m->records_lock);
+	return false;
 }
 
 /* @entry is not in the semtable. */
@@ -53,9 +78,9 @@ void gosync_record_free(struct gosync_member *m, struct gosync_entry *entry)
 {
 	struct record *r = container_of(entry, struct record, entry);
 
-	spin_lock(&m->records_lock);
+	raw_spin_lock_irq(&m->records_lock);
 	list_del(&r->list);
-	spin_unlock(&m->records_lock);
+	raw_spin_unlock_irq(&m->records_lock);
 	if (r->file)
 		fput(r->file);
 	if (r->page)
@@ -69,6 +94,9 @@ void gosync_records_free_all(struct gosync_member *m)
 {
 	struct record *r, *next;
 
+	/* It is dead, so once we have had this lock nobody gives it another. */
+	raw_spin_lock_irq(&m->records_lock);
+	raw_spin_unlock_irq(&m->records_lock);
 	list_for_each_entry_safe(r, next, &m->records, list) {
 		gosync_record_withdraw(&r->entry);
 		gosync_record_free(m, &r->entry);

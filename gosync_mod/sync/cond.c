@@ -124,7 +124,7 @@ static int look_at_lock(struct gosync_waiter *w)
 	struct gosync_waiter *at_lock = &to_cond_wait(w)->at_lock;
 	struct gosync_ref *lock = at_lock->ref;
 
-	if (!lock->ops || gosync_is_leaving(w))
+	if (!at_lock->sleeper || gosync_is_leaving(w))
 		return 0;
 	if (lock->ops->unchanged(lock) &&
 	    (!(lock->last & GOSYNC_LOCKED) || gosync_alive(lock, gosync_owner(lock->last))))
@@ -218,7 +218,7 @@ int gosync_ref_notify(struct gosync_ref *cond, bool all)
 }
 
 /* Pass on a signal that we may never act on. The Cond may be gone, so its word stays as it is. */
-static void forward(struct gosync_ref *cond)
+void gosync_ref_forward(struct gosync_ref *cond)
 {
 	struct gosync_waiter *head;
 	struct gosync_step s;
@@ -237,7 +237,7 @@ static int release_and_park(struct gosync_step *s, long arg)
 	int err = s->class->release(s, 0);
 
 	s->leaving = true;
-	if (!err && s->ref->ops) {
+	if (!err && at_lock->sleeper) {
 		gosync_enqueue(s, at_lock, GOSYNC_Q_PARKED, false);
 		gosync_set_state(at_lock, WAITER_ASLEEP);
 	}
@@ -299,14 +299,14 @@ static int __sched relock(struct gosync_cond_call *call, struct gosync_waiter *a
 int __sched gosync_ref_cond_wait(struct gosync_cond_call *call)
 {
 	struct gosync_terms *terms = call->terms;
+	bool parks = call->lock->ops && !(terms->flags & GOSYNC_WAIT_LEAVE);
 	struct cond_wait cw = {};
 	int result, err;
 
 	/* Not might_sleep(), which could give up the CPU while we have the lock. */
 	gosync_might_sleep();
 	terms->waited = 0;	/* the queue has to be in order of arrival */
-	gosync_waiter_init(&cw.at_lock, call->lock_class, call->lock,
-			   call->lock->ops ? &terms->sleeper : NULL);
+	gosync_waiter_init(&cw.at_lock, call->lock_class, call->lock, parks ? &terms->sleeper : NULL);
 	gosync_waiter_init(&cw.at_cond, &gosync_cond_class, call->cond, &terms->sleeper);
 	call->locked = -EALREADY;
 
@@ -320,16 +320,16 @@ int __sched gosync_ref_cond_wait(struct gosync_cond_call *call)
 	}
 	if (err) {
 		if (gosync_withdraw(&cw.at_cond, 0) == OWES)
-			forward(call->cond);
+			gosync_ref_forward(call->cond);
 		return gosync_change(&gosync_cond_class, call->cond, NULL, 0) ?: err;
 	}
 
 	result = gosync_await(&cw.at_cond, terms);
-	call->locked = call->lock->ops ? relock(call, &cw.at_lock, result) : -EAGAIN;
+	call->locked = parks ? relock(call, &cw.at_lock, result) : -EAGAIN;
 	if (result > 0 && (result & OWES) &&
 	    (gosync_is_killed(terms->sleeper.state) ||
-	     (call->lock->ops && call->locked && call->locked != -EOWNERDEAD)))
-		forward(call->cond);
+	     (parks && call->locked && call->locked != -EOWNERDEAD)))
+		gosync_ref_forward(call->cond);
 	return min(result, 0);
 }
 

@@ -25,8 +25,11 @@ static inline struct gosync_spin_context gosync_spin_context(long timeout)
 	};
 }
 
-static inline void gosync_undo(struct gosync_rwmutex *rw, enum gosync_want want, unsigned int slot)
+static inline void gosync_undo(struct gosync_word *word, unsigned int shape, enum gosync_want want,
+			       unsigned int slot)
 {
+	struct gosync_rwmutex *rw = container_of(word, struct gosync_rwmutex, word);
+
 	if (want == GOSYNC_WANT_READ)
 		__gosync_rwmutex_runlock_at(rw, slot);
 	else

@@ -9,7 +9,8 @@ void gosync_reap(struct gosync_step *s);
 int gosync_take(struct gosync_step *s);
 int gosync_give_up(struct gosync_step *s, long set_bits);
 int gosync_take_over(struct gosync_step *s, long from);
-int gosync_mark_consistent(struct gosync_step *s, long unused);
+int gosync_mark_consistent(struct gosync_step *s, long force);
+int gosync_force_release(struct gosync_step *s, long unused);
 
 static inline u32 gosync_owner(u64 state)
 {

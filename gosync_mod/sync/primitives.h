@@ -13,7 +13,8 @@
 #include "wait/wait.h"
 
 extern const struct gosync_class gosync_mutex_class, gosync_sema_class, gosync_writer_class,
-	gosync_reader_class, gosync_cond_class, gosync_waitgroup_class, gosync_once_class;
+	gosync_reader_class, gosync_cond_class, gosync_waitgroup_class, gosync_once_class,
+	gosync_repair_class;
 
 int __must_check gosync_ref_consistent(const struct gosync_class *class, struct gosync_ref *ref);
 int __must_check gosync_ref_release(struct gosync_ref *ref, unsigned int n, bool handoff);
@@ -45,6 +46,7 @@ struct gosync_cond_call {
 
 int __must_check gosync_ref_cond_wait(struct gosync_cond_call *call);
 int __must_check gosync_ref_notify(struct gosync_ref *cond, bool all);
+void gosync_ref_forward(struct gosync_ref *cond);
 
 int __must_check gosync_ref_add(struct gosync_ref *ref, int delta);
 int __must_check gosync_ref_claim(struct gosync_ref *ref);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record.h"
 
-/* Put the ref's spare in the table, in the caller's name. */
-void gosync_record_add(struct gosync_step *s, unsigned int type)
+/* Put the ref's spare in the table, in the name of member @id, whose it is. */
+void gosync_record_add(struct gosync_step *s, unsigned int type, u32 id)
 {
 	struct gosync_entry *first, *record = s->ref->spare;
 
-	record->node.key = (struct gosync_key){ *s->place, type, s->ref->id };
-	first = gosync_queue_find(s->bucket, s->place, type, s->ref->id);
-	gosync_queue_add(s->bucket, first && first->seq == s->ref->id ? first : NULL, record, NULL);
+	record->node.key = (struct gosync_key){ *s->place, type, id };
+	first = gosync_queue_find(s->bucket, s->place, type, id);
+	gosync_queue_add(s->bucket, first && first->seq == id ? first : NULL, record, NULL);
 	s->ref->spare = NULL;
 }
 

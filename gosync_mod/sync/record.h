@@ -16,7 +16,7 @@
 /* No member's id, and so a dead one: whoever watches it is woken at once. */
 #define GOSYNC_ID_UNSURE	U32_MAX
 
-void gosync_record_add(struct gosync_step *s, unsigned int type);
+void gosync_record_add(struct gosync_step *s, unsigned int type, u32 id);
 bool gosync_record_spend(struct gosync_step *s, unsigned int type, u32 id);
 u32 gosync_record_holder(struct gosync_step *s, unsigned int type);
 void gosync_record_withdraw(struct gosync_entry *record);

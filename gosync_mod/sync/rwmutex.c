@@ -10,8 +10,13 @@
  * Readers starve together. When their turn comes, all that are queued by then are
  * admitted: no writer gets the lock until each has taken its hold, left or lapsed.
  * A reader counts itself, so no step has to deal with all of them.
+ *
+ * A program that was written for a lock which prefers readers may depend on that:
+ * a reader that is inside takes the lock again, or waits for another to take it.
+ * So a reader can ask to pass the writers that wait, at once or after PASS_NS.
  */
 #include <gosync/rwmutex.h>
+#include <linux/nospec.h>
 #include <linux/sched/debug.h>
 
 #include "contend.h"
@@ -19,6 +24,8 @@
 #include "record.h"
 #include "slots.h"
 #include "wait/policy.h"
+
+#define PASS_NS		(100 * NSEC_PER_MSEC)
 
 struct heads {
 	struct gosync_waiter *reader, *writer, *first;
@@ -37,12 +44,20 @@ static bool is_admitted(const struct heads *h, const struct gosync_waiter *reade
 	return reader && reader->since <= h->reader->queue.admitted;
 }
 
+/* Whether the step's own waiter is a reader that has asked to pass late, and that time has come. */
+static bool has_waited_to_pass(struct gosync_step *s)
+{
+	return gosync_self(s) && (s->terms->flags & GOSYNC_WAIT_PASS_LATE) &&
+	       s->now - s->self->since >= PASS_NS;
+}
+
 static void admit_readers(struct gosync_step *s, const struct heads *h)
 {
 	struct gosync_queue *q = &h->reader->queue;
 	bool after_writer = s->released && s->class == &gosync_writer_class;
 
-	if (q->offers || ((after_writer || !h->writer) && s->now >= gosync_due(h->reader))) {
+	if (q->offers || ((after_writer || !h->writer) && s->now >= gosync_due(h->reader)) ||
+	    (has_waited_to_pass(s) && !is_admitted(h, s->self))) {
 		q->admitted = s->now;
 		q->offers = 0;
 		q->starving = false;
@@ -57,6 +72,7 @@ static bool may_read(struct gosync_step *s, const struct heads *h)
 	if (!w || w->class != &gosync_reader_class || s->claim < GOSYNC_IN_TURN)
 		return false;
 	return !h->writer || is_admitted(h, w) || w->since <= h->writer->since ||
+	       (s->terms->flags & GOSYNC_WAIT_PASS) ||
 	       (gosync_is_awake(h->first) && !is_admitted(h, h->reader) &&
 		!gosync_is_reserved(h->writer));
 }
@@ -126,6 +142,8 @@ static void rwmutex_settle(struct gosync_step *s)
 			admit_readers(s, &h);
 		serve_self(s, &h);
 	}
+	if (s->terms)
+		s->terms->ages = (s->terms->flags & GOSYNC_WAIT_PASS_LATE) && !(s->state & GOSYNC_LOCKED);
 
 	admitted = !(s->state & GOSYNC_LOCKED) && is_admitted(&h, h.reader);
 	if (admitted)
@@ -145,11 +163,11 @@ static void rwmutex_settle(struct gosync_step *s)
  * If the caller has inherited the write lock at a fork, any reader in its copy was
  * about to back off, in a thread that the child does not have.
  */
-static int unlock(struct gosync_step *s, long unused)
+static int unlock(struct gosync_step *s, long set_bits)
 {
 	if (s->ref->private && (s->state & GOSYNC_LOCKED) && gosync_owner(s->state) != s->ref->id)
 		gosync_drop_inherited_readers(s);
-	return gosync_give_up(s, 0);
+	return gosync_give_up(s, set_bits);
 }
 
 static int runlock_at(struct gosync_step *s, long slot)
@@ -193,7 +211,11 @@ const struct gosync_class gosync_reader_class = {
 
 int gosync_ref_runlock(struct gosync_ref *ref, unsigned int slot)
 {
-	return gosync_change(&gosync_reader_class, ref, runlock_at, slot);
+	unsigned int slots = GOSYNC_SHAPE_SLOTS(ref->shape);
+
+	if (slot >= slots)
+		return -EINVAL;
+	return gosync_change(&gosync_reader_class, ref, runlock_at, array_index_nospec(slot, slots));
 }
 
 static int take_over(struct gosync_step *s, long from)
@@ -203,7 +225,7 @@ static int take_over(struct gosync_step *s, long from)
 	/* If it seems to hold both sides, one of its threads is about to back off from one. */
 	if (gosync_owner(s->state) == from)
 		return gosync_has_slot(s, from) ? -EAGAIN : gosync_take_over(s, from);
-	err = gosync_reader_remove(s, from, __gosync_home_slot(from));
+	err = gosync_reader_remove(s, from, __gosync_first_slot(s->ref->shape, from));
 	s->released = false;
 	if (!err)
 		gosync_reader_add(s);

@@ -4,6 +4,8 @@
  * readers still leave, and some join a slot only to see the word and leave
  * again. So a slot is changed as the word is: seized, and then stored.
  */
+#include <linux/hash.h>
+
 #include "owner.h"
 #include "record.h"
 #include "slots.h"
@@ -11,20 +13,25 @@
 /* How often to search shared slots for a hold. A process could keep changing them for ever. */
 #define SHARED_PASSES	4
 
+static unsigned int nr_slots(const struct gosync_step *s)
+{
+	return GOSYNC_SHAPE_SLOTS(s->ref->shape);
+}
+
 static struct gosync_word *slot_at(const struct gosync_step *s, unsigned int i)
 {
-	return gosync_word_at(s->ref, offsetof(struct gosync_rwmutex, slots[i]));
+	return gosync_word_at(s->ref, (GOSYNC_SHAPE_FIRST(s->ref->shape) + i) * sizeof(struct gosync_word));
 }
 
 static void store_slot(struct gosync_word *slot, u64 value)
 {
-	/* Passes on what departed readers did. Pairs with __gosync_has_readers(). */
+	/* Passes on what departed readers did. Pairs with __gosync_slots_in_use(). */
 	smp_store_release(&slot->bits, value);
 }
 
 unsigned int gosync_home_slot(const struct gosync_ref *ref)
 {
-	return __gosync_home_slot(ref->ops ? ref->id : raw_smp_processor_id());
+	return __gosync_first_slot(ref->shape, ref->ops ? ref->id : raw_smp_processor_id());
 }
 
 /* A dead reader's slot has nobody left to change it. */
@@ -41,13 +48,34 @@ static bool purge(struct gosync_step *s, struct gosync_word *slot, u64 value)
 	return !(value & GOSYNC_SLOT_COUNT);
 }
 
+/*
+ * A small lock's few slots soon all belong to readers that were preempted inside,
+ * and those that run would need the module for every hold. So the caller takes a
+ * slot over, and it is the hold there that becomes a record. Which readers run is
+ * not known, but a wrong choice costs one of them no more than the caller saves.
+ */
+static bool evict(struct gosync_step *s)
+{
+	struct gosync_word *slot = slot_at(s, hash_64(s->now, 16) % nr_slots(s));
+	u64 value = gosync_seize(slot, GOSYNC_SLOT_WRITER);
+	u32 id = GOSYNC_GET(GOSYNC_OWNER, value);
+	bool moved = (value & GOSYNC_SLOT_COUNT) == 1 && s->ref->ops->give_spare(s->ref, id);
+
+	if (moved) {
+		gosync_record_add(s, GOSYNC_Q_READ_HOLD, id);
+		value = __gosync_slot_joined(value - 1, s->ref->id);
+	}
+	store_slot(slot, value);
+	return moved;
+}
+
 /* Count the caller as a reader. Fails if that takes a record, and the ref has no spare. */
 bool gosync_reader_add(struct gosync_step *s)
 {
 	unsigned int n, i = gosync_home_slot(s->ref);
 	u32 id = s->ref->id;
 
-	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
+	for (n = 0; n < nr_slots(s); n++, i = __gosync_next_slot(s->ref->shape, i)) {
 		struct gosync_word *slot = slot_at(s, i);
 		u64 value = __gosync_peek(slot);
 		bool room = __gosync_slot_has_room(value, id);
@@ -58,7 +86,7 @@ bool gosync_reader_add(struct gosync_step *s)
 		room = __gosync_slot_has_room(value, id);
 		store_slot(slot, room ? __gosync_slot_joined(value, id) : value);
 		if (room) {
-			s->state |= i % GOSYNC_LINE_SLOTS ? GOSYNC_RWMUTEX_CROWDED : 0;
+			s->state |= i % __gosync_stride(s->ref->shape) ? GOSYNC_RWMUTEX_CROWDED : 0;
 			return true;
 		}
 	}
@@ -66,7 +94,8 @@ bool gosync_reader_add(struct gosync_step *s)
 	s->ref->needs_spare = !s->ref->spare;
 	if (s->ref->needs_spare)
 		return false;
-	gosync_record_add(s, GOSYNC_Q_READ_HOLD);
+	if (!s->ref->shape || s->ref->private || !evict(s))
+		gosync_record_add(s, GOSYNC_Q_READ_HOLD, id);
 	return true;
 }
 
@@ -81,7 +110,7 @@ static bool leave_slot(struct gosync_step *s, u32 id, unsigned int i, u64 *sum)
 {
 	unsigned int n;
 
-	for (n = 0, *sum = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
+	for (n = 0, *sum = 0; n < nr_slots(s); n++, i = __gosync_next_slot(s->ref->shape, i)) {
 		struct gosync_word *slot = slot_at(s, i);
 		u64 value = __gosync_load(slot);
 		bool found = counts(s, value, id);
@@ -126,9 +155,9 @@ int gosync_reader_remove(struct gosync_step *s, u32 id, unsigned int slot)
  */
 bool gosync_reader_find(struct gosync_step *s, u32 *id)
 {
-	unsigned int i, stride = s->state & GOSYNC_RWMUTEX_CROWDED ? 1 : GOSYNC_LINE_SLOTS;
+	unsigned int i, stride = s->state & GOSYNC_RWMUTEX_CROWDED ? 1 : __gosync_stride(s->ref->shape);
 
-	for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i += stride) {
+	for (i = 0; i < nr_slots(s); i += stride) {
 		struct gosync_word *slot = slot_at(s, i);
 		u64 value = __gosync_load(slot);
 
@@ -150,7 +179,7 @@ bool gosync_has_slot(struct gosync_step *s, u32 id)
 {
 	unsigned int i;
 
-	for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++) {
+	for (i = 0; i < nr_slots(s); i++) {
 		if (__gosync_slot_counts(__gosync_load(slot_at(s, i)), id))
 			return true;
 	}
@@ -163,7 +192,7 @@ void gosync_drop_inherited_readers(struct gosync_step *s)
 	unsigned int i;
 	u64 value;
 
-	for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++) {
+	for (i = 0; i < nr_slots(s); i++) {
 		value = gosync_seize(slot_at(s, i), GOSYNC_SLOT_WRITER);
 		store_slot(slot_at(s, i),
 			   __gosync_slot_counts(value, s->ref->id) ? value : value & GOSYNC_SLOT_VERSION);

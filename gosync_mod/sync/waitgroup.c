@@ -82,7 +82,7 @@ int gosync_ref_add(struct gosync_ref *ref, int delta)
 
 static int claim(struct gosync_step *s, long unused)
 {
-	gosync_record_add(s, GOSYNC_Q_CLAIM);
+	gosync_record_add(s, GOSYNC_Q_CLAIM, s->ref->id);
 	s->state = __gosync_rising(s->state);
 	if (~s->state & GOSYNC_WAITGROUP_CLAIMS)
 		s->state += ONE_CLAIM;

@@ -23,6 +23,7 @@ struct gosync_waiter;
  *	waiter look at the object now and then. Fails if @id is dead already.
  *	Called under the bucket lock.
  * @make_spare: set the ref's spare to a record for the caller; may sleep
+ * @give_spare: make that record member @id's, unless it is dead. Called under the bucket lock.
  * @make_placeholder: try to set the ref's placeholder; may sleep
  */
 struct gosync_ref_ops {
@@ -32,6 +33,7 @@ struct gosync_ref_ops {
 	bool (*alive)(u32 id);
 	bool (*watch)(struct gosync_waiter *w, u32 id);
 	int (*make_spare)(struct gosync_ref *ref);
+	bool (*give_spare)(struct gosync_ref *ref, u32 id);
 	void (*make_placeholder)(struct gosync_ref *ref);
 };
 
@@ -43,6 +45,7 @@ struct gosync_ref_ops {
  * @private: no other process can reach the memory
  * @on_disk: the memory is a disk file's, which may be written only within a step
  * @needs_spare: the last step could not go on without @spare
+ * @shape: for a class whose objects come in several sizes; 0 for the usual one
  * @split: see @rest
  * @word: during a step: the object's first word
  * @rest: during a step: the object from byte @split on, if that is in another page
@@ -64,6 +67,7 @@ struct gosync_ref {
 	bool private;
 	bool on_disk;
 	bool needs_spare;
+	u8 shape;
 	unsigned int split;
 	struct gosync_word *word;
 	void *rest;

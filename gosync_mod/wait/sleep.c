@@ -100,14 +100,14 @@ void gosync_poll(const struct gosync_sleeper *sleeper, struct gosync_word *word,
 }
 
 static void __sched block(struct gosync_sleeper *sleeper, enum gosync_waiter_state state,
-			  ktime_t until, u64 slack)
+			  ktime_t until, clockid_t clock, u64 slack)
 {
 	set_current_state(sleeper->state); /* A */
 	if (is_called(sleeper, state))
 		__set_current_state(TASK_RUNNING);
 	else
-		schedule_hrtimeout_range(until == GOSYNC_FOREVER ? NULL : &until, slack,
-					 HRTIMER_MODE_ABS);
+		schedule_hrtimeout_range_clock(until == GOSYNC_FOREVER ? NULL : &until, slack,
+					       HRTIMER_MODE_ABS, clock);
 }
 
 /*
@@ -121,7 +121,8 @@ void __sched gosync_sleep(struct gosync_waiter *w, bool first)
 {
 	if (first && (w->class->passive || w->lapses || single_task_running()))
 		gosync_poll(w->sleeper, NULL, 0);
-	block(w->sleeper, WAITER_ASLEEP, w->sleeper->deadline, current->timer_slack_ns);
+	block(w->sleeper, WAITER_ASLEEP, w->sleeper->deadline,
+	      w->sleeper->realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, current->timer_slack_ns);
 }
 
 static void __sched nap(struct gosync_sleeper *sleeper, ktime_t now, ktime_t until)
@@ -134,7 +135,7 @@ static void __sched nap(struct gosync_sleeper *sleeper, ktime_t now, ktime_t unt
 		cpu_relax();
 	}
 	if (ns > 0)
-		block(sleeper, WAITER_WOKEN, until, 0);
+		block(sleeper, WAITER_WOKEN, until, CLOCK_MONOTONIC, 0);
 }
 
 /*
@@ -175,7 +176,7 @@ void __sched gosync_compete(struct gosync_waiter *w, bool hot, unsigned int *los
 		*losses = GOSYNC_HOT_LOSSES;
 	while (w->class->spins && !is_called(sleeper, WAITER_WOKEN) && stays_hot(w, losses)) {
 		now = ktime_get();
-		due = min(READ_ONCE(w->due), sleeper->deadline);
+		due = min(READ_ONCE(w->due), gosync_deadline_at(sleeper, now));
 		if (now >= due || signal_pending_state(sleeper->state, current))
 			return;
 

@@ -47,14 +47,14 @@ static bool is_interrupted(const struct gosync_waiter *w)
 /* Whether @w gives up in its next step, unless it can have the object then. */
 bool gosync_is_leaving(const struct gosync_waiter *w)
 {
-	return is_interrupted(w) || ktime_get() >= w->sleeper->deadline;
+	return is_interrupted(w) || gosync_is_late(w->sleeper, ktime_get());
 }
 
 static int reason_to_leave(const struct gosync_waiter *w, ktime_t now, bool interrupted)
 {
 	if (w->sleeper->deadline == GOSYNC_TRY)
 		return -EBUSY;
-	if (now >= w->sleeper->deadline)
+	if (gosync_is_late(w->sleeper, now))
 		return -ETIMEDOUT;
 	return interrupted ? -EINTR : 0;
 }
@@ -301,7 +301,7 @@ int __sched gosync_await(struct gosync_waiter *w, struct gosync_terms *terms)
 		err = w->class->prepare ? w->class->prepare(w) : 0;
 		if (err)
 			gosync_withdraw(w, err);
-		else if (terms->next == GOSYNC_STEP || !is_idle(w))
+		else if (terms->next == GOSYNC_STEP || terms->ages || !is_idle(w))
 			gosync_take_step(w, terms);
 	}
 

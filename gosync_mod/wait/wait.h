@@ -3,6 +3,7 @@
 #ifndef GOSYNC_WAIT_WAIT_H
 #define GOSYNC_WAIT_WAIT_H
 
+#include <linux/gosync.h>
 #include <linux/sched/signal.h>
 
 #include "step.h"
@@ -26,18 +27,22 @@ enum gosync_next {
  * @sleeper: the caller sets its state and its deadline
  * @waited: ns spent in earlier attempts at this wait; updated if it fails
  * @arg: for the class's settle to read and change
+ * @flags: for the class's settle to read: a process's GOSYNC_WAIT_*
  * @hot: the caller has spun and kept losing
  * @lifo: join the queue at its head
  * @repeats: after -EINTR the caller will make the call again
+ * @ages: set by the class's settle if time alone may let the waiter have the object
  * @next: private to the wait loop
  */
 struct gosync_terms {
 	struct gosync_sleeper sleeper;
 	s64 waited;
 	u64 arg;
+	u32 flags;
 	bool hot;
 	bool lifo;
 	bool repeats;
+	bool ages;
 	enum gosync_next next;
 };
 

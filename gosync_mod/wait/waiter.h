@@ -78,13 +78,15 @@ enum gosync_waiter_state {
  * struct gosync_sleeper - lives on its task's stack
  * @task: who sleeps
  * @state: the task state to sleep in, which says what signals end the wait
- * @deadline: on the kernel's monotonic clock
+ * @realtime: @deadline is on the wall clock, and follows its steps
+ * @deadline: otherwise on the kernel's monotonic clock
  * @waiters: the first of those that it blocks on
  * @kicked: it is to look at its objects, though none of its waiters has changed state
  */
 struct gosync_sleeper {
 	struct task_struct *task;
 	unsigned int state;
+	bool realtime;
 	ktime_t deadline;
 	struct gosync_waiter *waiters;
 	bool kicked;
@@ -164,6 +166,19 @@ void gosync_relay_later(struct gosync_step *s, struct gosync_waiter *head);
 void gosync_finish_batch(struct gosync_step *s, struct gosync_waiter *head);
 void gosync_finish_all(struct gosync_step *s, unsigned int type, int result);
 s64 gosync_collect_delay(struct gosync_step *s, struct gosync_waiter *head);
+
+/* The deadline of @sleeper on the monotonic clock, as far as can be told at @now. */
+static inline ktime_t gosync_deadline_at(const struct gosync_sleeper *sleeper, ktime_t now)
+{
+	if (!sleeper->realtime || sleeper->deadline == GOSYNC_FOREVER)
+		return sleeper->deadline;
+	return ktime_add_safe(now, max_t(s64, sleeper->deadline - ktime_get_real(), 0));
+}
+
+static inline bool gosync_is_late(const struct gosync_sleeper *sleeper, ktime_t now)
+{
+	return now >= gosync_deadline_at(sleeper, now);
+}
 
 static inline struct gosync_waiter *gosync_waiter_of(struct gosync_entry *e)
 {

@@ -161,6 +161,16 @@ void gosync_mutex_unlock(struct gosync_mutex *m);
 void gosync_mutex_consistent(struct gosync_mutex *m);
 
 /**
+ * gosync_mutex_abandon() - release a mutex as the holder's death would
+ * @m: the mutex, held
+ *
+ * The next locker gets EOWNERDEAD, and the waiters of Conds on @m wake. The end of
+ * one thread is no death, so a thread that may exit or be cancelled with the data
+ * half changed calls this from a clean-up handler.
+ */
+void gosync_mutex_abandon(struct gosync_mutex *m);
+
+/**
  * gosync_mutex_fork() - fork a child that takes over the caller's hold
  * @m: the mutex, held
  *
@@ -264,12 +274,108 @@ void gosync_rwmutex_runlock(struct gosync_rwmutex *rw);
 void gosync_rwmutex_consistent(struct gosync_rwmutex *rw);
 
 /**
+ * gosync_rwmutex_abandon() - release a write lock as the writer's death would
+ * @rw: the lock, held for writing
+ *
+ * See gosync_mutex_abandon().
+ */
+void gosync_rwmutex_abandon(struct gosync_rwmutex *rw);
+
+/**
  * gosync_rwmutex_fork() - fork a child that takes over the write lock, or one read lock
  * @rw: the lock, held
  *
  * Return: as gosync_mutex_fork().
  */
 pid_t GOSYNC_MUST_CHECK gosync_rwmutex_fork(struct gosync_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_lock() - lock for writing
+ * @rw: the lock
+ *
+ * Return: as gosync_rwmutex_lock().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_lock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_trylock() - lock for writing if that needs no wait
+ * @rw: the lock
+ *
+ * Return: as gosync_rwmutex_trylock().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_trylock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_lock_until() - lock for writing, unless time runs out
+ * @rw: the lock
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_rwmutex_lock_until().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_lock_until(struct gosync_small_rwmutex *rw,
+						      const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_small_rwmutex_lock_until);
+
+/**
+ * gosync_small_rwmutex_unlock() - release a write lock
+ * @rw: the lock
+ *
+ * As gosync_rwmutex_unlock().
+ */
+void gosync_small_rwmutex_unlock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_rlock() - lock for reading
+ * @rw: the lock
+ *
+ * Three processes at a time are counted inside the lock, and further ones by the module.
+ *
+ * Return: as gosync_rwmutex_rlock().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_rlock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_tryrlock() - lock for reading if that needs no wait
+ * @rw: the lock
+ *
+ * Return: as gosync_rwmutex_tryrlock().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_tryrlock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_rlock_until() - lock for reading, unless time runs out
+ * @rw: the lock
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_rwmutex_rlock_until().
+ */
+int GOSYNC_MUST_CHECK gosync_small_rwmutex_rlock_until(struct gosync_small_rwmutex *rw,
+						       const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_small_rwmutex_rlock_until);
+
+/**
+ * gosync_small_rwmutex_runlock() - release a read lock
+ * @rw: the lock
+ *
+ * As gosync_rwmutex_runlock().
+ */
+void gosync_small_rwmutex_runlock(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_consistent() - declare the data repaired after EOWNERDEAD
+ * @rw: the lock
+ *
+ * As gosync_rwmutex_consistent().
+ */
+void gosync_small_rwmutex_consistent(struct gosync_small_rwmutex *rw);
+
+/**
+ * gosync_small_rwmutex_abandon() - release a write lock as the writer's death would
+ * @rw: the lock
+ *
+ * As gosync_rwmutex_abandon().
+ */
+void gosync_small_rwmutex_abandon(struct gosync_small_rwmutex *rw);
 
 /**
  * gosync_cond_wait() - release a mutex, wait for a signal, and lock again

@@ -73,6 +73,8 @@ static inline int gosync_must_hold(const char *call, int err)
 	return err;
 }
 
+#define SHAPE_FLAGS(shape)	((unsigned int)(shape) * GOSYNC_ONE(GOSYNC_FLAGS_SHAPE))
+
 #define WAIT_FOREVER	(&(struct gosync_wait){ 0 })
 #define WAIT_TRY	(&(struct gosync_wait){ .flags = GOSYNC_WAIT_TRY })
 
@@ -126,12 +128,12 @@ static inline void gosync_releasing(void *object)
 }
 
 /* Readers order themselves before the next writer, but not before each other. */
-static inline void *gosync_readers_of(struct gosync_rwmutex *rw)
+static inline void *gosync_readers_of(void *rw)
 {
-	return rw->slots;
+	return (struct gosync_word *)rw + 1;
 }
 
-static inline int gosync_write_acquired(struct gosync_rwmutex *rw, int err)
+static inline int gosync_write_acquired(void *rw, int err)
 {
 	return gosync_acquired(rw, gosync_acquired(gosync_readers_of(rw), err));
 }

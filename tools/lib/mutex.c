@@ -3,7 +3,7 @@
 
 static __attribute__((__noinline__)) int lock(struct gosync_mutex *m, struct gosync_wait *args)
 {
-	return gosync_acquired(m, gosync_contend(&m->word, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK,
+	return gosync_acquired(m, gosync_contend(&m->word, 0, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK,
 						 args));
 }
 
@@ -32,7 +32,7 @@ int gosync_mutex_trylock(struct gosync_mutex *m)
 {
 	if (!__gosync_self())
 		return enrol_and_try(m);
-	return gosync_acquired(m, lock_at_once(m) ? 0 : gosync_try(GOSYNC_IOC_MUTEX_LOCK, &m->word));
+	return gosync_acquired(m, lock_at_once(m) ? 0 : gosync_try(GOSYNC_IOC_MUTEX_LOCK, &m->word, 0));
 }
 
 DEFINE_UNTIL(gosync_mutex_lock_until, lock(m, &args), struct gosync_mutex *m)
@@ -40,7 +40,7 @@ DEFINE_UNTIL(gosync_mutex_lock_until, lock(m, &args), struct gosync_mutex *m)
 void gosync_mutex_unlock(struct gosync_mutex *m)
 {
 	gosync_releasing(m);
-	gosync_unlock_word(__func__, &m->word, GOSYNC_IOC_MUTEX_UNLOCK);
+	gosync_unlock_word(__func__, &m->word, 0, GOSYNC_IOC_MUTEX_UNLOCK);
 }
 
 void __gosync_mutex_unlock(struct gosync_mutex *m)
@@ -49,4 +49,10 @@ void __gosync_mutex_unlock(struct gosync_mutex *m)
 void gosync_mutex_consistent(struct gosync_mutex *m)
 {
 	MUST(gosync_op_surely(GOSYNC_IOC_MUTEX_CONSISTENT, m, 0, 0));
+}
+
+void gosync_mutex_abandon(struct gosync_mutex *m)
+{
+	gosync_releasing(m);
+	MUST(gosync_op_surely(GOSYNC_IOC_MUTEX_UNLOCK, m, 0, GOSYNC_OP_ABANDON));
 }

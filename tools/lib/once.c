@@ -6,7 +6,7 @@
 static void give_up(void *once)
 {
 	gosync_releasing(once);
-	gosync_unlock_word("gosync_once_do", once, GOSYNC_IOC_ONCE_FAIL);
+	gosync_unlock_word("gosync_once_do", once, 0, GOSYNC_IOC_ONCE_FAIL);
 }
 
 /* With -fexceptions, the clean-up handler also runs when a C++ exception passes. */

@@ -5,7 +5,7 @@
 
 static int acquire(struct gosync_sema *sema, struct gosync_wait *args)
 {
-	return gosync_acquired(sema, gosync_contend(&sema->word, GOSYNC_WANT_TOKEN,
+	return gosync_acquired(sema, gosync_contend(&sema->word, 0, GOSYNC_WANT_TOKEN,
 						    GOSYNC_IOC_SEMA_ACQUIRE, args));
 }
 

@@ -23,8 +23,8 @@ extern __thread struct gosync_failures {
 	unsigned int hold, tries;
 } gosync_failures;
 
-int gosync_try_in_module(unsigned long cmd, struct gosync_word *word, unsigned int id)
-	__attribute__((__cold__));
+int gosync_try_in_module(unsigned long cmd, struct gosync_word *word, unsigned int flags,
+			 unsigned int id) __attribute__((__cold__));
 void gosync_let_others_run(void);
 
 #pragma GCC visibility pop
@@ -44,17 +44,18 @@ SPECIALISED bool gosync_is_known_to_live(unsigned int id)
 
 /* A member that keeps @cmd from succeeding, going by the object's memory; or 0. */
 SPECIALISED unsigned int gosync_holder_of(unsigned long cmd, struct gosync_word *word,
-					  unsigned long long v)
+					  unsigned int shape, unsigned long long v)
 {
-	struct gosync_rwmutex *rw = (struct gosync_rwmutex *)word;
 	unsigned int i;
 
 	if (cmd == GOSYNC_IOC_SEMA_ACQUIRE)
 		return 0;
 	if (v & GOSYNC_LOCKED)
 		return GOSYNC_GET(GOSYNC_OWNER, v);
-	for (i = 0; cmd == GOSYNC_IOC_RWMUTEX_LOCK && i < GOSYNC_RWMUTEX_SLOTS; i += GOSYNC_LINE_SLOTS) {
-		v = __gosync_peek(&rw->slots[i]);
+	if (cmd != GOSYNC_IOC_RWMUTEX_LOCK)
+		return 0;
+	for (i = 0; i < GOSYNC_SHAPE_SLOTS(shape); i += __gosync_stride(shape)) {
+		v = __gosync_peek(__gosync_slot(word, shape, i));
 		if (v & GOSYNC_SLOT_COUNT)
 			return GOSYNC_GET(GOSYNC_OWNER, v);
 	}
@@ -77,11 +78,12 @@ SPECIALISED void gosync_count_failure(unsigned int hold)
 		gosync_let_others_run();
 }
 
-SPECIALISED int gosync_try(unsigned long cmd, struct gosync_word *word)
+/* @flags are those of the ioctl, apart from GOSYNC_WAIT_TRY. */
+SPECIALISED int gosync_try(unsigned long cmd, struct gosync_word *word, unsigned int flags)
 {
 	unsigned long long v = __gosync_peek(word);
-	unsigned int id = gosync_holder_of(cmd, word, v);
-	int err = gosync_is_known_to_live(id) ? EBUSY : gosync_try_in_module(cmd, word, id);
+	unsigned int id = gosync_holder_of(cmd, word, GOSYNC_GET(GOSYNC_FLAGS_SHAPE, flags), v);
+	int err = gosync_is_known_to_live(id) ? EBUSY : gosync_try_in_module(cmd, word, flags, id);
 
 	if (err == EBUSY)
 		gosync_count_failure((uintptr_t)word ^ v);

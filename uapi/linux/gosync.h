@@ -43,6 +43,14 @@ struct gosync_enrol {
 #define GOSYNC_WAIT_LIFO	0x8	/* semaphore: join the queue at its head */
 #define GOSYNC_WAIT_READER	0x10	/* Cond: lock is the read side of an RWMutex */
 #define GOSYNC_WAIT_WRITER	0x20	/* Cond: lock is the write side of an RWMutex */
+#define GOSYNC_WAIT_REALTIME	0x40	/* deadline_ns is on CLOCK_REALTIME */
+#define GOSYNC_WAIT_PASS	0x80	/* reader: pass the writers that wait */
+#define GOSYNC_WAIT_PASS_LATE	0x100	/* reader: the same, once it has waited for 100 ms */
+#define GOSYNC_WAIT_LEAVE	0x200	/* Cond: do not touch the lock again once it is released */
+#define GOSYNC_WAIT_OUTCOME	0x400	/* Cond: store the result in outcome as well */
+
+/* In the flags of either argument: the shape of a small RWMutex. */
+#define GOSYNC_FLAGS_SHAPE	0xff000000U
 
 /**
  * struct gosync_wait - argument of the ioctls that may sleep
@@ -54,6 +62,7 @@ struct gosync_enrol {
  *	repeat the call with it, and the wait keeps its age.
  * @flags: GOSYNC_WAIT_*
  * @reserved: 0
+ * @outcome: out: with GOSYNC_WAIT_OUTCOME, GOSYNC_COND_ENDED and what the call returns
  */
 struct gosync_wait {
 	__aligned_u64 addr;
@@ -65,17 +74,24 @@ struct gosync_wait {
 	__aligned_u64 deadline_ns;
 	__aligned_u64 waited_ns;
 	__u32 flags;
-	__u32 reserved;
+
+	__extension__ union {
+		__u32 reserved;
+		__u32 outcome;
+	};
 };
 
 /* What GOSYNC_IOC_COND_WAIT returns once it has released the lock. */
 #define GOSYNC_COND_TIMEDOUT	0x1
 #define GOSYNC_COND_OWNERDEAD	0x2	/* of the lock, which is held again */
 #define GOSYNC_COND_UNLOCKED	0x4	/* the caller has to take the lock itself */
+#define GOSYNC_COND_ENDED	0x8	/* only in outcome */
 
 #define GOSYNC_OP_HANDOFF	0x1	/* semaphore: the token goes to the first waiter */
 #define GOSYNC_OP_BIRTH		0x2	/* claim: for a new child, and once in its life */
-#define GOSYNC_OP_ABANDON	0x4	/* done: give up a claim as a death would */
+#define GOSYNC_OP_ABANDON	0x4	/* done, unlock: give it up as a death would */
+#define GOSYNC_OP_FORCE		0x8	/* unlock, consistent: the caller need not be the holder */
+#define GOSYNC_OP_FORWARD	0x10	/* signal: pass one on, to a Cond that may be gone */
 
 /**
  * struct gosync_op - argument of the ioctls that wait for nobody
@@ -127,5 +143,7 @@ struct gosync_op {
 
 #define GOSYNC_IOC_MUTEX_GIVE		GOSYNC_IOC_OP(0x25)
 #define GOSYNC_IOC_RWMUTEX_GIVE		GOSYNC_IOC_OP(0x26)
+
+#define GOSYNC_IOC_REPAIR_WAIT		GOSYNC_IOC_WAIT(0x27)
 
 #endif /* _UAPI_LINUX_GOSYNC_H */

@@ -260,15 +260,30 @@ GOSYNC_FAST int __gosync_fast_signal(struct gosync_word *w)
  */
 #define GOSYNC_FAST_UNDO	(-1)
 
-/* The slot at which a process, or a CPU, starts to look. */
-GOSYNC_FAST unsigned int __gosync_home_slot(unsigned int id_or_cpu)
+/* Here and below, @w is the word of an RWMutex of that @shape. */
+GOSYNC_FAST struct gosync_word *__gosync_slot(struct gosync_word *w, unsigned int shape,
+					      unsigned int i)
 {
-	return id_or_cpu % GOSYNC_RWMUTEX_LINES * GOSYNC_LINE_SLOTS;
+	return w + GOSYNC_SHAPE_FIRST(shape) + i;
 }
 
-GOSYNC_FAST unsigned int __gosync_next_slot(unsigned int i)
+/* Readers prefer every so manyth slot, and use the others only with CROWDED. */
+GOSYNC_FAST unsigned int __gosync_stride(unsigned int shape)
 {
-	return i + 1 < GOSYNC_RWMUTEX_SLOTS ? i + 1 : 0;
+	return shape ? 1 : GOSYNC_LINE_SLOTS;
+}
+
+/* The slot at which a process, or a CPU, starts to look. */
+GOSYNC_FAST unsigned int __gosync_first_slot(unsigned int shape, unsigned int id_or_cpu)
+{
+	unsigned int stride = __gosync_stride(shape);
+
+	return id_or_cpu % (GOSYNC_SHAPE_SLOTS(shape) / stride) * stride;
+}
+
+GOSYNC_FAST unsigned int __gosync_next_slot(unsigned int shape, unsigned int i)
+{
+	return i + 1 < GOSYNC_SHAPE_SLOTS(shape) ? i + 1 : 0;
 }
 
 GOSYNC_FAST int __gosync_slot_counts(unsigned long long s, unsigned int id)
@@ -288,25 +303,28 @@ GOSYNC_FAST unsigned long long __gosync_slot_joined(unsigned long long s, unsign
 }
 
 /* Starts at slot *@at and leaves there the slot used, where an undo must start. */
-GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, unsigned int *at)
+GOSYNC_FAST int __gosync_rlock_slot(struct gosync_word *w, unsigned int shape, unsigned int id,
+				    unsigned int *at)
 {
-	unsigned long long s, crowded, v = __gosync_peek(&rw->word);
+	unsigned long long s, crowded, v = __gosync_peek(w);
+	struct gosync_word *slot;
 	unsigned int n, i = *at;
 	int failures = 0;
 
 	if (__gosync_rare(v & __GOSYNC_NO_READ))
 		return 0;
-	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
-		s = __gosync_peek(&rw->slots[i]);
-		crowded = i % GOSYNC_LINE_SLOTS ? GOSYNC_RWMUTEX_CROWDED : 0;
+	for (n = 0; n < GOSYNC_SHAPE_SLOTS(shape); n++, i = __gosync_next_slot(shape, i)) {
+		slot = __gosync_slot(w, shape, i);
+		s = __gosync_peek(slot);
+		crowded = i % __gosync_stride(shape) ? GOSYNC_RWMUTEX_CROWDED : 0;
 		while (__gosync_slot_has_room(s, id)) {
 			if (__gosync_rare(s & GOSYNC_SLOT_WRITER))
 				return 0;
-			if (__gosync_rare(crowded & ~v) && !__gosync_cas(&rw->word, &v, v | crowded))
+			if (__gosync_rare(crowded & ~v) && !__gosync_cas(w, &v, v | crowded))
 				return 0;
-			if (__gosync_cas(&rw->slots[i], &s, __gosync_slot_joined(s, id))) { /* A */
+			if (__gosync_cas(slot, &s, __gosync_slot_joined(s, id))) { /* A */
 				*at = i;
-				v = __gosync_load(&rw->word);
+				v = __gosync_load(w);
 				return (v & (__GOSYNC_NO_READ | crowded)) == crowded ? 1 : GOSYNC_FAST_UNDO;
 			}
 			if (!__gosync_retry(failures))
@@ -317,10 +335,10 @@ GOSYNC_FAST int __gosync_fast_rlock(struct gosync_rwmutex *rw, unsigned int id, 
 }
 
 /* The same for a reader that can wait, and so holds back if a spinning writer asks it to. */
-GOSYNC_FAST int __gosync_fast_rlock_or_defer(struct gosync_rwmutex *rw, unsigned int id,
-					     unsigned int *at)
+GOSYNC_FAST int __gosync_rlock_or_defer(struct gosync_word *w, unsigned int shape, unsigned int id,
+					unsigned int *at)
 {
-	return __gosync_peek(&rw->word) & GOSYNC_RWMUTEX_INTENT ? 0 : __gosync_fast_rlock(rw, id, at);
+	return __gosync_peek(w) & GOSYNC_RWMUTEX_INTENT ? 0 : __gosync_rlock_slot(w, shape, id, at);
 }
 
 /*
@@ -328,18 +346,21 @@ GOSYNC_FAST int __gosync_fast_rlock_or_defer(struct gosync_rwmutex *rw, unsigned
  * has to prefer the slot that it joined: were it to take another's count first,
  * a writer that has looked at the one slot could find the other empty.
  */
-GOSYNC_FAST int __gosync_fast_runlock(struct gosync_rwmutex *rw, unsigned int id, unsigned int i)
+GOSYNC_FAST int __gosync_runlock_slot(struct gosync_word *w, unsigned int shape, unsigned int id,
+				      unsigned int i)
 {
+	struct gosync_word *slot;
 	unsigned long long s;
 	int failures = 0;
 	unsigned int n;
 
-	for (n = 0; n < GOSYNC_RWMUTEX_SLOTS; n++, i = __gosync_next_slot(i)) {
-		s = __gosync_peek(&rw->slots[i]);
+	for (n = 0; n < GOSYNC_SHAPE_SLOTS(shape); n++, i = __gosync_next_slot(shape, i)) {
+		slot = __gosync_slot(w, shape, i);
+		s = __gosync_peek(slot);
 		while (__gosync_slot_counts(s, id)) {
 			if (__gosync_rare(s & GOSYNC_SLOT_WRITER))
 				return 0;
-			if (__gosync_cas(&rw->slots[i], &s, s - 1))
+			if (__gosync_cas(slot, &s, s - 1))
 				return 1;
 			if (!__gosync_retry(failures))
 				return 0;
@@ -348,19 +369,20 @@ GOSYNC_FAST int __gosync_fast_runlock(struct gosync_rwmutex *rw, unsigned int id
 	return 0;
 }
 
-/* @v is the lock's word, which says how many slots to look at. */
-GOSYNC_FAST int __gosync_has_readers(struct gosync_rwmutex *rw, unsigned long long v)
+/* @v is the value of @w, which says how many slots to look at. */
+GOSYNC_FAST int __gosync_slots_in_use(struct gosync_word *w, unsigned int shape,
+				      unsigned long long v)
 {
 	unsigned long long any = 0;
 	unsigned int i;
 
-	if (__gosync_rare(v & GOSYNC_RWMUTEX_CROWDED)) {
-		for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++)
-			any |= __gosync_load(&rw->slots[i]);
+	if (shape || __gosync_rare(v & GOSYNC_RWMUTEX_CROWDED)) {
+		for (i = 0; i < GOSYNC_SHAPE_SLOTS(shape); i++)
+			any |= __gosync_load(__gosync_slot(w, shape, i));
 	} else {
 #pragma GCC unroll 16
 		for (i = 0; i < GOSYNC_RWMUTEX_SLOTS; i += GOSYNC_LINE_SLOTS)
-			any |= __gosync_load(&rw->slots[i]);
+			any |= __gosync_load(__gosync_slot(w, 0, i));
 	}
 	return !!(any & GOSYNC_SLOT_COUNT);
 }
@@ -370,25 +392,33 @@ GOSYNC_FAST int __gosync_has_readers(struct gosync_rwmutex *rw, unsigned long lo
  * that has to wait from ever being the owner, whose death would be reported and
  * whose stop would hold others up.
  */
-GOSYNC_FAST int __gosync_fast_wlock(struct gosync_rwmutex *rw, unsigned int id)
+GOSYNC_FAST int __gosync_wlock_word(struct gosync_word *w, unsigned int shape, unsigned int id)
 {
-	unsigned long long v = __gosync_peek(&rw->word);
+	unsigned long long v = __gosync_peek(w);
 	int failures = 0;
 
 	do {
-		if ((v & __GOSYNC_NO_LOCK) || __gosync_has_readers(rw, v) || !__gosync_retry(failures))
+		if ((v & __GOSYNC_NO_LOCK) || __gosync_slots_in_use(w, shape, v) ||
+		    !__gosync_retry(failures))
 			return 0;
-	} while (!__gosync_cas(&rw->word, &v,
-			       __gosync_locked_by(v & ~GOSYNC_RWMUTEX_INTENT, id))); /* B */
-	if (__gosync_rare(__gosync_has_readers(rw, v)))
+	} while (!__gosync_cas(w, &v, __gosync_locked_by(v & ~GOSYNC_RWMUTEX_INTENT, id))); /* B */
+	if (__gosync_rare(__gosync_slots_in_use(w, shape, v)))
 		return GOSYNC_FAST_UNDO;
 
 	if (__gosync_rare(v & GOSYNC_RWMUTEX_CROWDED)) {
-		v = __gosync_peek(&rw->word);
+		v = __gosync_peek(w);
 		if (!(v & GOSYNC_BUSY))
-			(void)__gosync_cas(&rw->word, &v, v & ~GOSYNC_RWMUTEX_CROWDED);
+			(void)__gosync_cas(w, &v, v & ~GOSYNC_RWMUTEX_CROWDED);
 	}
 	return 1;
 }
+
+/* The same for a struct gosync_rwmutex. */
+#define __gosync_home_slot(id_or_cpu)			__gosync_first_slot(0, id_or_cpu)
+#define __gosync_fast_rlock(rw, id, at)			__gosync_rlock_slot(&(rw)->word, 0, id, at)
+#define __gosync_fast_rlock_or_defer(rw, id, at)	__gosync_rlock_or_defer(&(rw)->word, 0, id, at)
+#define __gosync_fast_runlock(rw, id, i)		__gosync_runlock_slot(&(rw)->word, 0, id, i)
+#define __gosync_fast_wlock(rw, id)			__gosync_wlock_word(&(rw)->word, 0, id)
+#define __gosync_has_readers(rw, v)			__gosync_slots_in_use(&(rw)->word, 0, v)
 
 #endif /* _UAPI_LINUX_GOSYNC_FAST_H */

@@ -13,13 +13,14 @@
 #define GOSYNC_TYPE_COND	4
 #define GOSYNC_TYPE_WAITGROUP	5
 #define GOSYNC_TYPE_ONCE	6
+#define GOSYNC_TYPE_REPAIR	7	/* only of a waiter: see GOSYNC_IOC_REPAIR_WAIT */
 
 /* As the tracepoints print them. */
 #define __GOSYNC_TYPE_NAMES								\
 	{ GOSYNC_TYPE_MUTEX, "mutex" }, { GOSYNC_TYPE_SEMA, "sema" },			\
 	{ GOSYNC_TYPE_RWMUTEX, "writer" }, { GOSYNC_TYPE_READER, "reader" },		\
 	{ GOSYNC_TYPE_COND, "cond" }, { GOSYNC_TYPE_WAITGROUP, "waitgroup" },		\
-	{ GOSYNC_TYPE_ONCE, "once" }
+	{ GOSYNC_TYPE_ONCE, "once" }, { GOSYNC_TYPE_REPAIR, "repair" }
 
 #define GOSYNC_INFO_LOCK	1
 #define GOSYNC_INFO_HOLDER	2
@@ -68,7 +69,7 @@ struct gosync_info {
  * @size: of @buffer. Out: the size of the answer, also with ENOSPC.
  * @addr: SHOW: the object, in memory that the caller can write. LIST: 0.
  * @type: SHOW: its GOSYNC_TYPE_*. LIST: 0.
- * @flags: 0
+ * @flags: SHOW: the shape of a small RWMutex, in GOSYNC_FLAGS_SHAPE. Otherwise 0.
  */
 struct gosync_inspect {
 	__aligned_u64 buffer;

@@ -116,6 +116,24 @@ struct gosync_rwmutex {
 };
 
 /*
+ * An RWMutex can also be small. Its shape says where its slots are, in words from
+ * its own, and how many there are; together they come to no more than 8 words. All
+ * its users have to agree on that. The shape of a struct gosync_rwmutex is 0.
+ */
+#define GOSYNC_SHAPE(first, slots)	((first) << 4 | (slots))
+#define GOSYNC_SHAPE_FIRST(shape)	((shape) ? (shape) >> 4 : GOSYNC_LINE_SLOTS)
+#define GOSYNC_SHAPE_SLOTS(shape)	((shape) ? (shape) & 0xf : GOSYNC_RWMUTEX_SLOTS)
+#define GOSYNC_SHAPE_SIZE(shape) \
+	((GOSYNC_SHAPE_FIRST(shape) + GOSYNC_SHAPE_SLOTS(shape)) * sizeof(struct gosync_word))
+
+#define GOSYNC_SMALL_SHAPE	GOSYNC_SHAPE(1, 3)
+
+struct gosync_small_rwmutex {
+	struct gosync_word word;
+	struct gosync_word slots[GOSYNC_SHAPE_SLOTS(GOSYNC_SMALL_SHAPE)];
+};
+
+/*
  * For a structure that a driver shares with processes. In the kernel they are
  * types of their own, since only the gosync_shared_*() calls distrust a word.
  */
