@@ -1,15 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <libgen.h>
-
 #include "ctl.h"
 
 static int run_bench(int argc, char **argv)
 {
-	char *self = realpath("/proc/self/exe", NULL);
-
-	if (!self)
-		err(EX_OSERR, "cannot tell where gosyncctl is installed: /proc/self/exe");
-	argv[0] = format("%s/gosync-bench", dirname(self));
+	argv[0] = format("%s/gosync-bench", own_directory());
 	execv(argv[0], argv);
 	err(EX_UNAVAILABLE, "cannot run %s", argv[0]);
 }

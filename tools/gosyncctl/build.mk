@@ -15,7 +15,7 @@ $(CTL_OBJECTS): USER_CFLAGS += -I$(CTL_DIR) -DGOSYNC_VERSION='"$(VERSION)"'
 $(CTL_DIR)/main.o: VERSION
 $(CTL_DIR)/pprof.o: $(CTL_DIR)/pprof.pb-c.h
 
-$(CTL): LDLIBS += -lsmartcols -ldw -lprotobuf-c -lz
+$(CTL): LDLIBS += -lsmartcols -ldw -lelf -lprotobuf-c -lz
 $(CTL): $(CTL_OBJECTS) $(CTL_DIR)/pprof.pb-c.o $(LIB_A)
 	$(link)
 

@@ -33,7 +33,7 @@ struct command {
 };
 
 extern const struct command status_command, list_command, show_command, lock_command,
-	top_command, profile_command, bench_command;
+	run_command, top_command, profile_command, bench_command;
 
 /* main.c */
 #define HELP_OPTION	{ "help", no_argument, NULL, 'h' }
@@ -58,6 +58,8 @@ void *zalloc(size_t n, size_t size);
 /* Make room for element @n of an array that has @n. */
 void *grow(void *array, size_t n, size_t size);
 char *__printf(1, 2) format(const char *format, ...);
+/* Where gosyncctl itself is. */
+char *own_directory(void);
 char *as_utf8(const char *text);
 /* The rest of the last line of a file that starts with @prefix, to be freed, or NULL. */
 char *line_after(const char *path, const char *prefix);

@@ -119,6 +119,8 @@ static char *note(const struct party *p)
 
 	if (p->waits_for_itself)
 		text = "self";
+	else if (p->info->type == GOSYNC_TYPE_REPAIR)
+		text = "holder-died";
 	else if (!is_waiter(p) && p->info->pid)
 		text = why_halted(p->info->pid);
 	return text ? format("%s", text) : NULL;

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <iconv.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdarg.h>
 
 #include "ctl.h"
@@ -132,6 +133,15 @@ char *format(const char *format, ...)
 		text = NULL;
 	va_end(args);
 	return need_memory(text);
+}
+
+char *own_directory(void)
+{
+	char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self)
+		err(EX_OSERR, "cannot tell where gosyncctl is installed: /proc/self/exe");
+	return dirname(self);
 }
 
 /* JSON and protobuf have to be UTF-8, and names need not be: other bytes become \xNN. */
