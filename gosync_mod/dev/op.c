@@ -136,7 +136,7 @@ DEFINE_OP(give)
 	[_IOC_NR(GOSYNC_IOC_##name)] = { GOSYNC_IOC_##name, &gosync_##class##_class, __VA_ARGS__ }
 
 static const struct op_command commands[] = {
-	COMMAND(CHECK, mutex, check, SHAPE),
+	COMMAND(CHECK, mutex, check),
 	COMMAND(MUTEX_UNLOCK, mutex, unlock, GOSYNC_OP_ABANDON | GOSYNC_OP_FORCE),
 	COMMAND(MUTEX_CONSISTENT, mutex, consistent),
 	COMMAND(MUTEX_GIVE, mutex, give, 0, 1, S32_MAX),

@@ -67,11 +67,11 @@ void bench_count_into(struct bench_task *t)
 
 void bench_counting_lock(void *l)
 {
-	MUST(gosync_contend(l, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK, WAIT_FOREVER));
+	MUST(gosync_contend(l, 0, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK, WAIT_FOREVER));
 	set_spinning(false);
 }
 
 void bench_counting_unlock(void *l)
 {
-	gosync_unlock_word(__func__, l, GOSYNC_IOC_MUTEX_UNLOCK);
+	gosync_unlock_word(__func__, l, 0, GOSYNC_IOC_MUTEX_UNLOCK);
 }
