@@ -3,13 +3,16 @@
 #ifndef GOSYNC_ROBUST_DISK_H
 #define GOSYNC_ROBUST_DISK_H
 
+#include <fcntl.h>
 #include <linux/loop.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "actor.h"
+#include "util.h"
 
 #define DISK	"/tmp/disk"
 #define IMAGE	"/tmp/ext4.img"
