@@ -141,6 +141,7 @@ static const struct op_command commands[] = {
 	COMMAND(MUTEX_CONSISTENT, mutex, consistent),
 	COMMAND(MUTEX_GIVE, mutex, give, 0, 1, S32_MAX),
 	COMMAND(SEMA_RELEASE, sema, release, GOSYNC_OP_HANDOFF, 0, S32_MAX),
+	COMMAND(SEMA_RETURN, sema, unlock),
 	COMMAND(RWMUTEX_UNLOCK, writer, unlock, SHAPE | GOSYNC_OP_ABANDON),
 	COMMAND(RWMUTEX_RUNLOCK, reader, runlock, SHAPE, 0, GOSYNC_RWMUTEX_SLOTS - 1),
 	COMMAND(RWMUTEX_CONSISTENT, writer, consistent, SHAPE | GOSYNC_OP_FORCE),

@@ -7,6 +7,7 @@
 #include "dev.h"
 #include "shared/handle.h"
 #include "shared/placeholder.h"
+#include "shared/record.h"
 #include "sync/primitives.h"
 
 #define TIMED		(GOSYNC_WAIT_DEADLINE | GOSYNC_WAIT_REALTIME)
@@ -24,7 +25,7 @@ static const struct wait_command {
 	const struct gosync_class *class;
 } commands[] = {
 	COMMAND(MUTEX_LOCK, mutex, LIMITS | GOSYNC_WAIT_HOT),
-	COMMAND(SEMA_ACQUIRE, sema, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO),
+	COMMAND(SEMA_ACQUIRE, sema, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO | GOSYNC_WAIT_BORROW),
 	COMMAND(RWMUTEX_LOCK, writer, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_FLAGS_SHAPE),
 	COMMAND(RWMUTEX_RLOCK, reader, LIMITS | GOSYNC_WAIT_HOT | GOSYNC_FLAGS_SHAPE | PASSES),
 	COMMAND(COND_WAIT, cond, TIMED | SIDES | GOSYNC_WAIT_LEAVE | GOSYNC_WAIT_OUTCOME),
@@ -98,9 +99,13 @@ static int run(const struct gosync_class *class, struct gosync_member *member,
 	if (terms->repeats && terms->waited)
 		placeholder = gosync_placeholder_find(member, class, args->addr);
 	ret = gosync_handle_open_shaped(&h, member, args->addr, class, args->flags);
-	if (!ret && placeholder && !gosync_same_place(&h.ref.place, &placeholder->entry.node.key.place)) {
-		gosync_handle_close(&h);
-		ret = -EAGAIN;
+	if (!ret) {
+		if (placeholder && !gosync_same_place(&h.ref.place, &placeholder->entry.node.key.place))
+			ret = -EAGAIN;
+		else if (args->flags & GOSYNC_WAIT_BORROW)
+			ret = gosync_record_make(&h, true);
+		if (ret)
+			gosync_handle_close(&h);
 	}
 
 	if (!ret) {
@@ -153,7 +158,7 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	if (ret != -EINTR && ret != -EAGAIN)
 		return ret;
 	if (put_user(terms.waited, &uargs->waited_ns) ||
-	    (terms.arg && put_user(terms.arg, &uargs->round)))
+	    (c->class == &gosync_waitgroup_class && put_user(terms.arg, &uargs->round)))
 		return -EFAULT;
 	/* With no signal, the wait was left only so that the task can be throttled. */
 	return signal_pending(current) ? ret : -EAGAIN;

@@ -253,8 +253,10 @@ static int put_holders(struct inquiry *q)
 	u64 word = q->copy.word.bits;
 	int err = 0;
 
-	if (type == GOSYNC_TYPE_SEMA || type == GOSYNC_TYPE_COND)
+	if (type == GOSYNC_TYPE_COND)
 		return 0;
+	if (type == GOSYNC_TYPE_SEMA)
+		return put_records(q, GOSYNC_Q_LOAN, type);
 	if (type == GOSYNC_TYPE_WAITGROUP)
 		return put_records(q, GOSYNC_Q_CLAIM, type);
 	if (word & GOSYNC_LOCKED)
@@ -381,7 +383,7 @@ static bool next_place(struct gosync_bucket *b, struct gosync_key *key)
 {
 	bool found;
 
-	key->type = GOSYNC_Q_CLAIM;	/* the last there is */
+	key->type = GOSYNC_Q_ALL_LOANS;	/* the last there is */
 	raw_spin_lock_irq(&b->lock);
 	found = gosync_queue_after(b, key);
 	raw_spin_unlock_irq(&b->lock);

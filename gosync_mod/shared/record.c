@@ -11,10 +11,10 @@
 #include "handle.h"
 #include "quota.h"
 #include "record.h"
-#include "sync/record.h"
+#include "sync/loan.h"
 
 struct record {
-	struct gosync_entry entry;
+	struct gosync_record in_table;
 	struct list_head list;
 	struct gosync_quota *quota;
 	/* One of these keeps the name of shared memory its own, even if nobody has it mapped. */
@@ -40,18 +40,18 @@ int gosync_record_make(struct gosync_handle *h, bool capped)
 		get_page(r->page);
 	else if (!h->ref.private)
 		r->file = gosync_mapped_file(current->mm, h->memory.addr, &offset);
-	r->entry.node.key.place = h->ref.place;
+	r->in_table.entry.node.key.place = h->ref.place;
 	raw_spin_lock_irq(&m->records_lock);
 	list_add(&r->list, &m->records);
 	raw_spin_unlock_irq(&m->records_lock);
-	h->ref.spare = &r->entry;
+	h->ref.spare = &r->in_table.entry;
 	return 0;
 }
 
 /* Move the spare of @h to the list of @to, unless that is dead. Under a bucket's lock and RCU. */
 bool gosync_record_give(struct gosync_handle *h, struct gosync_member *to)
 {
-	struct record *r = container_of(h->ref.spare, struct record, entry);
+	struct record *r = container_of(h->ref.spare, struct record, in_table.entry);
 	struct gosync_member *m = h->member;
 	bool alive;
 
@@ -76,7 +76,7 @@ bool gosync_record_give(struct gosync_handle *h, struct gosync_member *to)
 /* @entry is not in the semtable. */
 void gosync_record_free(struct gosync_member *m, struct gosync_entry *entry)
 {
-	struct record *r = container_of(entry, struct record, entry);
+	struct record *r = container_of(entry, struct record, in_table.entry);
 
 	raw_spin_lock_irq(&m->records_lock);
 	list_del(&r->list);
@@ -98,8 +98,11 @@ void gosync_records_free_all(struct gosync_member *m)
 	raw_spin_lock_irq(&m->records_lock);
 	raw_spin_unlock_irq(&m->records_lock);
 	list_for_each_entry_safe(r, next, &m->records, list) {
-		gosync_record_withdraw(&r->entry);
-		gosync_record_free(m, &r->entry);
+		if (r->in_table.entry.node.key.type == GOSYNC_Q_LOAN)
+			gosync_loan_withdraw(&r->in_table);
+		else
+			gosync_record_withdraw(&r->in_table.entry);
+		gosync_record_free(m, &r->in_table.entry);
 		cond_resched();
 	}
 }

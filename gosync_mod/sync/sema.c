@@ -4,17 +4,36 @@
 #include <linux/sched/debug.h>
 
 #include "contend.h"
+#include "loan.h"
 #include "wait/policy.h"
 
+/* A caller that brings a spare record wants to borrow. */
 static int take_token(struct gosync_step *s)
 {
-	s->state -= GOSYNC_ONE(GOSYNC_SEMA_TOKENS);
+	if (s->ref->spare)
+		gosync_loan_add(s);
+	else
+		s->state -= GOSYNC_ONE(GOSYNC_SEMA_TOKENS);
 	return 0;
+}
+
+static unsigned int free_tokens(struct gosync_step *s)
+{
+	unsigned int tokens = GOSYNC_GET(GOSYNC_SEMA_TOKENS, s->state);
+
+	return s->state & GOSYNC_SEMA_LENT ? tokens - min(tokens, gosync_loan_count(s)) : tokens;
 }
 
 static void sema_settle(struct gosync_step *s)
 {
-	gosync_contest(s, GOSYNC_GET(GOSYNC_SEMA_TOKENS, s->state), take_token, NULL);
+	if (s->state & GOSYNC_SEMA_LENT) {
+		s->state &= ~GOSYNC_STARVING;
+		if (gosync_self(s) && s->ref->ops && !free_tokens(s))
+			gosync_loan_reap(s);
+	}
+	gosync_contest(s, free_tokens(s), take_token, NULL);
+	if (s->state & GOSYNC_SEMA_LENT)
+		s->state = gosync_loan_count(s) ? s->state | GOSYNC_STARVING : s->state & ~GOSYNC_SEMA_LENT;
 }
 
 static int add_tokens(struct gosync_step *s, long n)
@@ -45,6 +64,7 @@ const struct gosync_class gosync_sema_class = {
 	.type = GOSYNC_TYPE_SEMA,
 	.size = sizeof(struct gosync_sema),
 	.settle = sema_settle,
+	.release = gosync_loan_end,
 	.held = GOSYNC_HELD_BITS(GOSYNC_WANT_TOKEN),
 	.spins = true,
 };

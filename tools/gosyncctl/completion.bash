@@ -7,7 +7,7 @@ _gosyncctl_lock_command() {
 
 	for ((i = 2; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		-w | -E | -c | --timeout | --wait | --conflict-exit-code | --command) ((++i)) ;;
+		-w | -E | -c | --timeout | --wait | --conflict-exit-code | --command | --slots) ((++i)) ;;
 		-*) ;;
 		*)
 			_command_offset $((i + 1))

@@ -61,9 +61,11 @@ static void add_edge(struct node *from, struct node *to)
 	from->edges[from->nr_edges++] = to;
 }
 
+/* A semaphore waits for no borrower in particular: anyone may release a token. */
 static bool counts(const struct party *p)
 {
-	return p->info->pid && (!is_waiter(p) || p->info->waited_ns >= SETTLED_NS);
+	return p->info->pid && (is_waiter(p) ? p->info->waited_ns >= SETTLED_NS :
+					       p->info->type != GOSYNC_TYPE_SEMA);
 }
 
 static bool no_thread_left(const struct node *process)

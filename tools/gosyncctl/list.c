@@ -69,6 +69,7 @@ static struct row decode(const struct lock *l)
 	if (l->info->type == GOSYNC_TYPE_SEMA) {
 		row.died = false;
 		row.value = GOSYNC_GET(GOSYNC_SEMA_TOKENS, word);
+		row.value -= live < row.value ? live : row.value;
 		row.state = row.value ? "free" : "empty";
 	} else if (l->info->type == GOSYNC_TYPE_WAITGROUP) {
 		row.died |= GOSYNC_GET(GOSYNC_WAITGROUP_CLAIMS, word) > live;
@@ -101,6 +102,8 @@ static const char *role(const struct party *p)
 		return is_waiter(p) ? "waits-read" : "reads";
 	if (is_waiter(p))
 		return "waits";
+	if (p->info->type == GOSYNC_TYPE_SEMA)
+		return "borrows";
 	return p->info->type == GOSYNC_TYPE_WAITGROUP ? "claims" : "holds";
 }
 
@@ -164,6 +167,8 @@ static char *cell(const void *data, int column)
 	case COL_VALUE:
 		return number(row->value);
 	case COL_MODE:
+		if (lock->type == GOSYNC_TYPE_SEMA && lock->word & GOSYNC_SEMA_LENT)
+			return format("lent");
 		return format("%s", lock->word & GOSYNC_STARVING ? "starving" : "normal");
 	case COL_DIED:
 		return yes_or_no(row->died);
@@ -230,10 +235,13 @@ static void take_from_file(struct snapshot *s, const char *path, const char *typ
 		usage_error("the offset must be a multiple of %zu", size);
 	fd = open_regular(path, 0);
 	if (is_lockfile(fd, path)) {
-		at = offset ? at : offsetof(struct lockfile, lock);
-		if (what != GOSYNC_TYPE_RWMUTEX || at != offsetof(struct lockfile, lock))
-			errx(EX_NOINPUT, "%s is from 'gosyncctl lock': it has one rwmutex at offset %zu",
-			     path, offsetof(struct lockfile, lock));
+		size_t there = what == GOSYNC_TYPE_SEMA ? SLOTS_OFFSET : offsetof(struct lockfile, lock);
+
+		at = offset ? at : there;
+		if ((what != GOSYNC_TYPE_RWMUTEX && what != GOSYNC_TYPE_SEMA) || at != there)
+			errx(EX_NOINPUT,
+			     "%s is from 'gosyncctl lock': it has one rwmutex at offset %zu, and a sema at %zu",
+			     path, offsetof(struct lockfile, lock), SLOTS_OFFSET);
 	} else if (!type) {
 		errx(EX_NOINPUT, "%s is not from 'gosyncctl lock': give the --type of its lock", path);
 	}

@@ -12,13 +12,10 @@
 #include <sys/wait.h>
 
 #include "child.h"
-#include "lockfile.h"
+#include "slots.h"
 #include "snapshot.h"
 
 #define DIED_VARIABLE	"GOSYNC_OWNER_DIED"
-
-/* After so many faults in a row, the cause is not that someone has just truncated the file. */
-#define MAX_FAULTS	100
 
 struct request {
 	const char *path;
@@ -26,6 +23,7 @@ struct request {
 	char *shell[4];
 	int64_t timeout;
 	int conflict_status;
+	unsigned int slots;
 	bool shared, close, recover, verbose;
 	struct open_lockfile file;
 };
@@ -72,11 +70,12 @@ static void parse(struct request *r, int argc, char **argv)
 		{ "conflict-exit-code", required_argument, NULL, 'E' },
 		{ "command", required_argument, NULL, 'c' },
 		{ "close", no_argument, NULL, 'o' },
+		{ "slots", required_argument, NULL, 'S' },
 		{ "recover", no_argument, NULL, 'R' },
 		{ "verbose", no_argument, NULL, 'v' },
 		HELP_OPTION, {}
 	};
-	bool nonblocking = false;
+	bool nonblocking = false, exclusive = false;
 	int c;
 
 	while ((c = next_option(argc, argv, "+sxenw:E:c:oh", options)) != -1) {
@@ -88,6 +87,9 @@ static void parse(struct request *r, int argc, char **argv)
 			r->conflict_status = parse_number("the exit code", optarg, 0, 255);
 		else if (c == 'c')
 			use_shell(r, optarg);
+		else if (c == 'S')
+			r->slots = parse_number("the number of slots", optarg, 1, MAX_SLOTS);
+		exclusive |= c == 'x' || c == 'e';
 		nonblocking |= c == 'n';
 		r->close |= c == 'o';
 		r->recover |= c == 'R';
@@ -95,6 +97,9 @@ static void parse(struct request *r, int argc, char **argv)
 	}
 	if (nonblocking)
 		r->timeout = 0;
+	if (r->slots && exclusive)
+		usage_error("--slots takes the lock for reading, so it does not go with -x");
+	r->shared |= r->slots > 0;
 	if (r->shared && r->recover)
 		usage_error("--recover needs the exclusive lock");
 	parse_operands(r, argv + optind);
@@ -122,13 +127,7 @@ static int try_rwmutex(struct gosync_rwmutex *rw, void *attempt)
 
 static int lock_rwmutex(const struct request *r, int64_t deadline)
 {
-	int error, faults = 0;
-
-	do {
-		prepare_lockfile(&r->file);
-		error = with_lockfile(&r->file, try_rwmutex, &(struct attempt){ r->shared, deadline });
-	} while (error == EFAULT && ++faults < MAX_FAULTS);
-	return error;
+	return with_whole_lockfile(&r->file, try_rwmutex, &(struct attempt){ r->shared, deadline });
 }
 
 struct ending {
@@ -257,6 +256,8 @@ static int hold(const struct request *r, bool died)
 	/* This takes it from a daemon that the command has started, too. */
 	flock(r->file.fd, LOCK_UN);
 	unlock_rwmutex(r, died && !status);
+	if (r->slots)
+		release_slot(&r->file, r->slots);
 	return WEXITSTATUS(status);
 }
 
@@ -271,7 +272,8 @@ static int run_locked(int argc, char **argv)
 	inspect_device();
 	open_lockfile(&r.file, r.path);
 	start = clock_ns(CLOCK_MONOTONIC);
-	error = acquire(&r, start + r.timeout);
+	error = r.slots ? take_slot(&r.file, r.slots, start + r.timeout) : 0;
+	error = error ?: acquire(&r, start + r.timeout);
 	if (error == EBUSY || error == ETIMEDOUT) {
 		if (r.verbose)
 			warnx("%s is locked", r.path);
@@ -291,6 +293,7 @@ const struct command lock_command = {
 		"       gosyncctl lock [OPTION]... FILE -c SCRIPT\n\n"
 		"  -s, --shared            take the lock for reading\n"
 		"  -x, --exclusive         take it for writing (the default)\n"
+		"      --slots N           take it for reading, and run at most N commands at once\n"
 		"  -n, --nonblocking       fail rather than wait\n"
 		"  -w, --timeout TIME      wait at most that long\n"
 		"  -E, --conflict-exit-code CODE\n"

@@ -16,6 +16,9 @@
 /* Above the numbers that a shell script redirects, and so above the standard streams. */
 #define LOWEST_FD	10
 
+/* After so many faults in a row, the cause is not that someone has just truncated the file. */
+#define MAX_FAULTS	100
+
 static const struct lockfile_header header = { .magic = "GOSYNCLK", .version = 1 };
 
 static struct stat stat_of(int fd, const char *path)
@@ -91,7 +94,7 @@ static void write_header(const struct open_lockfile *f)
 		err(EX_CANTCREAT, "cannot write %s", f->path);
 }
 
-void prepare_lockfile(const struct open_lockfile *f)
+static void prepare_lockfile(const struct open_lockfile *f)
 {
 	ssize_t size = lockfile_size(f->fd, f->path);
 
@@ -157,5 +160,17 @@ int with_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex
 	}
 	sigaction(SIGBUS, &bus, NULL);
 	sigaction(SIGABRT, &abrt, NULL);
+	return error;
+}
+
+int with_whole_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex *rw, void *arg),
+			void *arg)
+{
+	int error, faults = 0;
+
+	do {
+		prepare_lockfile(f);
+		error = with_lockfile(f, fn, arg);
+	} while (error == EFAULT && ++faults < MAX_FAULTS);
 	return error;
 }

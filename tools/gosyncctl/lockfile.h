@@ -4,6 +4,7 @@
 #define GOSYNCCTL_LOCKFILE_H
 
 #include <gosync.h>
+#include <stddef.h>
 
 #include "ctl.h"
 
@@ -17,6 +18,9 @@ struct lockfile {
 	struct lockfile_header header;
 	struct gosync_rwmutex lock;
 };
+
+/* The semaphore of --slots is the last of the words that an RWMutex leaves unused. */
+#define SLOTS_OFFSET	(offsetof(struct lockfile, lock.slots) - sizeof(struct gosync_sema))
 
 /* Open a regular file for reading and writing. */
 int open_regular(const char *path, int flags);
@@ -38,10 +42,11 @@ struct open_lockfile {
 
 /* Open @path, which is made a lock file if it is missing or empty. */
 void open_lockfile(struct open_lockfile *f, const char *path);
-/* Make it one again, if it has been emptied since. */
-void prepare_lockfile(const struct open_lockfile *f);
 /* Returns what @fn does, or EFAULT if it touched the lock while the file was truncated. */
 int with_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex *rw, void *arg),
 		  void *arg);
+/* The same, but a file that has been emptied is made a lock file again, and @fn repeated. */
+int with_whole_lockfile(const struct open_lockfile *f, int (*fn)(struct gosync_rwmutex *rw, void *arg),
+			void *arg);
 
 #endif

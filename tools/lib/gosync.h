@@ -572,7 +572,8 @@ int GOSYNC_MUST_CHECK gosync_once_do(struct gosync_once *once, int (*fn)(void *a
  * gosync_sema_acquire() - take a token
  * @sema: the semaphore
  *
- * Tokens have no owner: one that a dead process had taken is gone.
+ * Tokens have no owner: one that a dead process had taken is gone. But see
+ * gosync_sema_borrow().
  */
 void gosync_sema_acquire(struct gosync_sema *sema);
 
@@ -606,6 +607,46 @@ int GOSYNC_MUST_CHECK gosync_sema_acquire_until(struct gosync_sema *sema,
  * ends.
  */
 void gosync_sema_release(struct gosync_sema *sema, unsigned int n);
+
+/**
+ * gosync_sema_borrow() - take a token that comes back if this process dies
+ * @sema: the semaphore
+ *
+ * The loan is the process's, and ends with gosync_sema_return(), an exit or an
+ * exec. A forked child does not inherit it. While any token is lent, each call on
+ * @sema is a system call.
+ *
+ * Return: 0 with a token. Without one: ENOMEM past the cap for this user, or an
+ * error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_sema_borrow(struct gosync_sema *sema);
+
+/**
+ * gosync_sema_tryborrow() - borrow a token if that needs no wait
+ * @sema: the semaphore
+ *
+ * Return: as gosync_sema_borrow(), or EBUSY.
+ */
+int GOSYNC_MUST_CHECK gosync_sema_tryborrow(struct gosync_sema *sema);
+
+/**
+ * gosync_sema_borrow_until() - borrow a token, unless time runs out
+ * @sema: the semaphore
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_sema_borrow(); ETIMEDOUT; or EINVAL if @deadline is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_sema_borrow_until(struct gosync_sema *sema,
+					       const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_sema_borrow_until);
+
+/**
+ * gosync_sema_return() - give back a borrowed token
+ * @sema: the semaphore
+ *
+ * If this process has borrowed none, the process ends.
+ */
+void gosync_sema_return(struct gosync_sema *sema);
 
 /*
  * The calls whose cost a function call would double are also inline, unless

@@ -35,7 +35,7 @@ void gosync_waitgroup_consistent(struct gosync_waitgroup *wg)
 static int spin_and_sleep(struct gosync_waitgroup *wg, struct gosync_wait *args)
 {
 	args->addr = (uintptr_t)wg;
-	args->round = __gosync_round(__gosync_peek(&wg->word));
+	args->round = args->round ?: __gosync_round(__gosync_peek(&wg->word));
 	if (__gosync_self() && __gosync_spin_for_zero(&wg->word, args->round, gosync_spin_context()))
 		return 0;
 	return gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, args);
@@ -48,7 +48,10 @@ static int await(struct gosync_waitgroup *wg, struct gosync_wait *args)
 
 int gosync_waitgroup_wait(struct gosync_waitgroup *wg)
 {
-	return gosync_must_hold(__func__, PERSIST(await(wg, WAIT_FOREVER)));
+	/* One for all attempts, so that a zero between two of them counts. */
+	struct gosync_wait args = { 0 };
+
+	return gosync_must_hold(__func__, PERSIST(await(wg, &args)));
 }
 
 DEFINE_UNTIL(gosync_waitgroup_wait_until, await(wg, &args), struct gosync_waitgroup *wg)

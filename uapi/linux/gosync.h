@@ -48,6 +48,7 @@ struct gosync_enrol {
 #define GOSYNC_WAIT_PASS_LATE	0x100	/* reader: the same, once it has waited for 100 ms */
 #define GOSYNC_WAIT_LEAVE	0x200	/* Cond: do not touch the lock again once it is released */
 #define GOSYNC_WAIT_OUTCOME	0x400	/* Cond: store the result in outcome as well */
+#define GOSYNC_WAIT_BORROW	0x800	/* semaphore: the token comes back if the caller dies */
 
 /* In the flags of either argument: the shape of a small RWMutex. */
 #define GOSYNC_FLAGS_SHAPE	0xff000000U
@@ -145,5 +146,6 @@ struct gosync_op {
 #define GOSYNC_IOC_RWMUTEX_GIVE		GOSYNC_IOC_OP(0x26)
 
 #define GOSYNC_IOC_REPAIR_WAIT		GOSYNC_IOC_WAIT(0x27)
+#define GOSYNC_IOC_SEMA_RETURN		GOSYNC_IOC_OP(0x28)
 
 #endif /* _UAPI_LINUX_GOSYNC_H */

@@ -58,8 +58,12 @@ struct gosync_once {
 	struct gosync_word word;
 };
 
-/* In place of OWNER and DIED. */
+/*
+ * TOKENS	in place of OWNER and DIED; it includes those that are lent
+ * LENT		the module knows of borrowers. STARVING is set too, to stop the fast paths.
+ */
 #define GOSYNC_SEMA_TOKENS	0xffffffff00000000ULL
+#define GOSYNC_SEMA_LENT	0x0000000000008000ULL
 
 struct gosync_sema {
 	struct gosync_word word;

@@ -126,6 +126,22 @@ TEST(lock_waits_for_a_descriptor)
 	}
 }
 
+TEST(waitgroup_keeps_its_round_while_it_waits_for_a_descriptor)
+{
+	struct actor *worker, *closer = new_actor();
+	union object *group = new_objects(1);
+
+	gosync_waitgroup_add(&group->wg, 1);
+	worker = ACTOR(lose_descriptor(closer); report(0); report(gosync_waitgroup_wait(&group->wg)));
+	ASSERT_TRUE(waits_for_a_descriptor(worker));
+	stop_child(worker->pid);
+	gosync_waitgroup_done(&group->wg);
+	gosync_waitgroup_add(&group->wg, 1);
+	kill(worker->pid, SIGCONT);
+	cue(closer);
+	EXPECT_EQ(0, outcome(worker));
+}
+
 TEST(release_waits_for_a_descriptor)
 {
 	for (enum primitive kind = 0; kind < KINDS; kind++) {
