@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-PACKAGES += libsmartcols-dev libdw-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev
+PACKAGES += libsmartcols-dev libdw-dev libelf-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev
 
 CTL := $(O)/bin/gosyncctl
 CTL_DIR := $(O)/tools/gosyncctl

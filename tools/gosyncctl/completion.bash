@@ -28,13 +28,16 @@ _gosyncctl() {
 
 	if ((COMP_CWORD == 1)); then
 		words="--help --version $(_gosyncctl_commands "$1")"
+	elif [[ $command == run && $word != -* ]] || [[ $command == run && $COMP_CWORD -gt 2 ]]; then
+		if [[ ${COMP_WORDS[2]} == -* ]]; then _command_offset 3; else _command_offset 2; fi
+		return
 	elif [[ $command == bench ]] || { [[ $command == lock ]] && _gosyncctl_lock_command; }; then
 		return
 	else
 		case $command,${COMP_WORDS[COMP_CWORD - 1]} in
 		help,help) words=$(_gosyncctl_commands "$1") ;;
 		*,-p | *,--pid) words=$(cd /proc && echo [0-9]*) ;;
-		show,-t | show,--type) words='mutex rwmutex cond waitgroup once sema' ;;
+		show,-t | show,--type) words='mutex rwmutex small-rwmutex cond waitgroup once sema' ;;
 		profile,-o | profile,--output) ;;
 		profile,profile) words='mutex block' ;;
 		*,-o | *,--output)

@@ -247,6 +247,8 @@ static void take_from_file(struct snapshot *s, const char *path, const char *typ
 	}
 	if (what == GOSYNC_TYPE_RWMUTEX)
 		size = sizeof(struct gosync_rwmutex);
+	else if (what == TYPE_SMALL_RWMUTEX)
+		size = sizeof(struct gosync_small_rwmutex);
 	snapshot_take(s, map_object(fd, path, at, size), what);
 	close(fd);
 }
@@ -295,7 +297,7 @@ const struct command show_command = {
 	.name = "show",
 	.summary = "decode one lock in a file",
 	.help = "[OPTION]... FILE\n\n"
-		"  -t, --type TYPE         mutex, rwmutex, cond, waitgroup, once or sema\n"
+		"  -t, --type TYPE         mutex, rwmutex, small-rwmutex, cond, waitgroup, once or sema\n"
 		"      --offset SIZE       where it is in FILE (default 0)\n"
 		TABLE_HELP(COLUMNS_HELP),
 	.run = show,

@@ -27,7 +27,10 @@ unsigned int parse_type(const char *name)
 		if (type_names[type] && !strcasecmp(name, type_names[type]))
 			return type;
 	}
-	usage_error("the type must be mutex, rwmutex, cond, waitgroup, once or sema, not '%s'", name);
+	if (!strcasecmp(name, "small-rwmutex") || !strcasecmp(name, "small_rwmutex"))
+		return TYPE_SMALL_RWMUTEX;
+	usage_error("the type must be mutex, rwmutex, small-rwmutex, cond, waitgroup, once or sema, not '%s'",
+		    name);
 }
 
 /* The kernel names the memory of the device, and MAP_ANONYMOUS, as if files had been removed. */
@@ -59,7 +62,12 @@ int inspect_device(void)
  */
 static ssize_t ask(struct snapshot *s, void *object, unsigned int type)
 {
-	struct gosync_inspect args = { .size = 1 << 20, .addr = (uintptr_t)object, .type = type };
+	struct gosync_inspect args = {
+		.size = 1 << 20,
+		.addr = (uintptr_t)object,
+		.type = type & ~GOSYNC_FLAGS_SHAPE,
+		.flags = type & GOSYNC_FLAGS_SHAPE,
+	};
 
 	for (;;) {
 		args.size *= 2;

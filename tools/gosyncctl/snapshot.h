@@ -7,6 +7,9 @@
 
 #include "ctl.h"
 
+/* A type for snapshot_take(), with the shape where the ioctl's flags have it. */
+#define TYPE_SMALL_RWMUTEX	(GOSYNC_TYPE_RWMUTEX | GOSYNC_SMALL_SHAPE * GOSYNC_ONE(GOSYNC_FLAGS_SHAPE))
+
 /* A holder or a waiter. */
 struct party {
 	const struct gosync_info *info;

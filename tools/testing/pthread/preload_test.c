@@ -234,13 +234,13 @@ TEST_F(preload, death_inside_the_call_leaves_nothing_locked)
 	EXPECT_EQ(0, pthread_rwlock_wrlock(&s->rw));
 }
 
-static int count_lines(const char *path, const char *text)
+static int count_lines(const char *source, const char *text)
 {
-	char command[128];
+	char command[256];
 	FILE *output;
 	int n = -1;
 
-	snprintf(command, sizeof(command), "unset LD_PRELOAD; %s | grep -c '%s'", path, text);
+	snprintf(command, sizeof(command), "unset LD_PRELOAD; %s | grep -c '%s'", source, text);
 	output = popen(command, "r");
 	CHECK(output && fscanf(output, "%d", &n) == 1);
 	pclose(output);
@@ -281,6 +281,15 @@ TEST_F(preload, list_names_readers_beyond_the_slots)
 		HOLDER(s, pthread_rwlock_rdlock(&s->rw));
 	WAITER(s, pthread_rwlock_wrlock(&s->rw));
 	EXPECT_EQ(6, count_lines("gosyncctl list", "^rwmutex.*reads.*memfd:scene"));
+}
+
+TEST(show_decodes_a_small_rwmutex)
+{
+	int fd = open("/tmp/small", O_RDWR | O_CREAT | O_TRUNC, 0600);
+	uint64_t words[] = { 0, 0, 0, (uint64_t)self_id() << 32 | 2 };
+
+	ASSERT_EQ(sizeof(words), write(fd, words, sizeof(words)));
+	EXPECT_EQ(1, count_lines("gosyncctl show -rt small-rwmutex /tmp/small", "^rwmutex read 2 .*reads"));
 }
 
 /* There is always one inside, so glibc's writer would wait for ever. */
