@@ -94,7 +94,7 @@ static void check_command(const char *name)
 		;
 }
 
-static int run(int argc, char **argv)
+static int start_program(int argc, char **argv)
 {
 	static const struct option options[] = { { "all", no_argument, NULL, 'a' }, HELP_OPTION, {} };
 	const char *mode = "shared";
@@ -118,5 +118,5 @@ const struct command run_command = {
 	.summary = "run an unchanged program with gosync behind its pthread locks",
 	.help = "[OPTION]... PROGRAM [ARG]...\n\n"
 		"  -a, --all               also the locks that are not process-shared\n",
-	.run = run,
+	.run = start_program,
 };

@@ -165,15 +165,16 @@ static int connect_locked(struct self *self)
 	return err;
 }
 
-/* A signal handler may need the device too, and open() would act on a cancellation. */
+/* A signal handler may need the device too, and a cancellation would leave the lock held. */
 static int connect_device(int *fd)
 {
 	struct self *self = NULL;
-	int cancel, err = map_self(&self);
+	int cancel, type, err = map_self(&self);
 	sigset_t all, old;
 
 	if (err)
 		return err;
+	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
@@ -183,6 +184,7 @@ static int connect_device(int *fd)
 	pthread_mutex_unlock(&self->lock);
 	pthread_setcancelstate(cancel, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_setcanceltype(type, NULL);
 	return err;
 }
 

@@ -35,9 +35,9 @@ int gosync_##name##_rlock(struct gosync_##name *rw)						\
 {												\
 	int err;										\
 												\
-	do											\
+	do {											\
 		err = name##_rlock(rw, WAIT_FOREVER);						\
-	while (must_repeat(err));								\
+	} while (must_repeat(err));								\
 	return err == ENOMEM ? err : gosync_must_hold(__func__, err);				\
 }												\
 												\

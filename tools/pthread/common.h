@@ -30,14 +30,14 @@ static inline bool is_good_clock(clockid_t clock)
 	return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
 }
 
-#define DEFINE_TIMED_AS(timed, clocked, spec, type, is_ours, lock)			\
-	int timed(type *object, const struct spec *t)					\
+#define DEFINE_TIMED_AS(timed, clocked, spec, object_t, is_ours, lock)			\
+	int timed(object_t *object, const struct spec *t)				\
 	{										\
 		return is_ours(object) ? lock(object, LIMIT_AT(CLOCK_REALTIME, t)) :	\
 					 GLIBC(timed)(object, t);			\
 	}										\
 											\
-	int clocked(type *object, clockid_t clock, const struct spec *t)		\
+	int clocked(object_t *object, clockid_t clock, const struct spec *t)		\
 	{										\
 		if (!is_ours(object))							\
 			return GLIBC(clocked)(object, clock, t);			\

@@ -6,6 +6,7 @@
 
 #define DEFINE_POINTER(name)	void *gosync_glibc_##name;
 GLIBC_FUNCTIONS(DEFINE_POINTER)
+DEFINE_POINTER(dlopen)
 
 /* It must not fail on the way, since dlsym() would call malloc(), which may be what called us. */
 static void *find(const char *name)
@@ -18,10 +19,14 @@ static void *find(const char *name)
 	return dlsym(RTLD_NEXT, name);
 }
 
-#define FIND(name)	__atomic_store_n(&gosync_glibc_##name, find(#name), __ATOMIC_RELAXED);
+#define FIND(name)	__atomic_store_n(&gosync_glibc_##name, find(#name), __ATOMIC_RELEASE);
 
 /* All at once and early: dlsym() takes a lock, whose holder may be waiting for our caller. */
 void __attribute__((__constructor__(101))) gosync_find_glibc(void)
 {
+	/* After deepbind.c has been at work, we would find our own. */
+	if (__atomic_load_n(&gosync_glibc_dlopen, __ATOMIC_ACQUIRE))
+		return;
 	GLIBC_FUNCTIONS(FIND)
+	FIND(dlopen)
 }

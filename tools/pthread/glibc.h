@@ -40,8 +40,9 @@ DECLARE_TIME64(cond_timedwait, cond_clockwait, pthread_cond_t *cond, pthread_mut
 
 #define GLIBC_POINTER(name)	extern void *gosync_glibc_##name;
 GLIBC_FUNCTIONS(GLIBC_POINTER)
+GLIBC_POINTER(dlopen)
 
-void gosync_find_glibc(void) __attribute__((__cold__));
+void __attribute__((__cold__)) gosync_find_glibc(void);
 
 #pragma GCC visibility pop
 

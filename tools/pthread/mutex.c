@@ -240,6 +240,8 @@ int pthread_mutex_init(pthread_mutex_t *m, const pthread_mutexattr_t *attr)
 		return err;
 
 	m->__data.__lock = GLIBC_CONTENDED;
+	/* Where we can spare the field, glibc refuses to destroy it too. */
+	m->__data.__nusers = IS_64_BIT;
 	SET(mutex_kind(m), MUTEX_MARK | GLIBC_KIND |
 			   (type == PTHREAD_MUTEX_RECURSIVE ? MUTEX_RECURSIVE : 0) |
 			   (type == PTHREAD_MUTEX_ERRORCHECK ? MUTEX_ERRORCHECK : 0) |

@@ -95,36 +95,35 @@ static inline field_t *mutex_depth(pthread_mutex_t *m)
 }
 
 /*
- * An rwlock. In __readers glibc finds a writer inside, and a crowd of readers that
- * wait, whose number is our mark; its own add to that and subtract from it. Its two
- * futexes, at 8 and 12, are 1.
+ * An rwlock. In __readers, at 0, glibc finds a writer inside and a crowd of readers that
+ * wait, to which its own add. Its futexes, at 8 and 12, are 1. But in 32 bits we need
+ * the second, so there a writer without this library spins where it would sleep.
  *
- *			word	slots		writer
- *	64-bit		16	32, 40, 48	24
- *	32-bit		16	24		4
- *	32-bit, skewed	12	20		4
+ *			mark	word	slots		writer
+ *	64-bit		28	16	32, 40, 48	24
+ *	32-bit		12	16	24		4
+ *	32-bit, skewed	28	12	20		4
  *
  * The writer has the id of the thread that is between its write lock and its unlock.
  * At 24 glibc takes it for __cur_writer, so it must never be a plain id. At 4 glibc
  * counts its waiting writers, which is what the low bits are for. In the skewed layout
  * glibc may set WOKEN in a word without waiters, which does no harm.
  */
-#define RWLOCK_MARK		0x67100003
-#define RWLOCK_MARK_MASK	0xfff00003
-#define RWLOCK_PREFERS_WRITERS	0x00080000
-#define RWLOCK_GLIBC_READERS	0x00040000
+#define GLIBC_WRITE_LOCKED	0x40000003
+#define RWLOCK_MARK		0x67100000
+#define RWLOCK_PREFERS_WRITERS	0x00000001
 #define RWLOCK_SHAPE		(IS_64_BIT ? GOSYNC_SHAPE(2, 3) : GOSYNC_SHAPE(1, 1))
 #define RWLOCK_NO_WRITER	(IS_64_BIT ? 0x80000000 : 0x100)
 #define RWLOCK_WRITER		0x7ffffe00U
 
 static inline field_t *rwlock_kind(pthread_rwlock_t *rw)
 {
-	return part_of(rw, 0);
+	return part_of(rw, IS_64_BIT || skew_of(rw) ? 28 : 12);
 }
 
 static inline bool rwlock_is_ours(pthread_rwlock_t *rw)
 {
-	return (GET(rwlock_kind(rw)) & RWLOCK_MARK_MASK) == RWLOCK_MARK;
+	return (GET(rwlock_kind(rw)) & ~RWLOCK_PREFERS_WRITERS) == RWLOCK_MARK;
 }
 
 static inline struct gosync_word *rwlock_word(pthread_rwlock_t *rw)

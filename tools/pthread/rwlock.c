@@ -11,6 +11,7 @@
 #include "thread.h"
 
 #include <contend.h>
+#include <string.h>
 
 SPECIALISED unsigned int *reads_of(struct thread *me, pthread_rwlock_t *rw)
 {
@@ -171,12 +172,14 @@ int pthread_rwlock_init(pthread_rwlock_t *rw, const pthread_rwlockattr_t *attr)
 	if (err || !gosync_takes_over(rwlock_word(rw), RWLOCK_SHAPE, pshared))
 		return err;
 
-	*rw = (pthread_rwlock_t){ .__data = { .__wrphase_futex = 1, .__writers_futex = !skew_of(rw) } };
+	memset(rw, 0, sizeof(*rw));
+	rw->__data.__readers = GLIBC_WRITE_LOCKED;
+	rw->__data.__wrphase_futex = 1;
+	rw->__data.__writers_futex = IS_64_BIT;
 	set_writer(rw, 0);
 	/* Of the two kinds that have "writer" in their names, glibc honours only this one. */
-	SET(rwlock_kind(rw), RWLOCK_MARK | RWLOCK_GLIBC_READERS |
-			     (kind == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ?
-			      RWLOCK_PREFERS_WRITERS : 0));
+	SET(rwlock_kind(rw), RWLOCK_MARK | (kind == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ?
+					    RWLOCK_PREFERS_WRITERS : 0));
 	return 0;
 }
 

@@ -41,7 +41,8 @@ static void at_thread_exit(void *value)
 	}
 	while (thread_is_ready() && me->nr_robust)
 		gosync_pthread_abandon(me->robust[--me->nr_robust]);
-	free(me->robust);
+	if (me->robust != me->first_robust)
+		free(me->robust);
 	me->robust = NULL;
 	me->room = 0;
 	me->nr_robust = 0;
@@ -64,17 +65,24 @@ static void __attribute__((__constructor__(102))) need_exit_key(void)
 void gosync_thread_grow(void)
 {
 	struct thread *me = &gosync_thread;
-	unsigned int room = me->room ? 2 * me->room : 16;
 	pthread_mutex_t **robust;
 	int saved = errno;
 
-	need_exit_key();
-	if (!me->room)
+	if (!me->room) {
+		need_exit_key();
 		gosync_must_hold("libgosync-pthread",
 				 exit_key_error ?: PERSIST(pthread_setspecific(exit_key, (void *)1)));
-	while (!(robust = reallocarray(me->robust, room, sizeof(*robust))))
+		me->robust = me->first_robust;
+		me->room = sizeof(me->first_robust) / sizeof(*robust);
+		return;
+	}
+
+	while (!(robust = calloc(2 * me->room, sizeof(*robust))))
 		gosync_outwait(ENOMEM);
+	memcpy(robust, me->robust, me->room * sizeof(*robust));
+	if (me->robust != me->first_robust)
+		free(me->robust);
 	me->robust = robust;
-	me->room = room;
+	me->room *= 2;
 	errno = saved;
 }

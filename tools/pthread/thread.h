@@ -14,6 +14,7 @@
  * @nr_robust: how many of @robust are in use
  * @room: the size of @robust
  * @robust: the robust mutexes that the thread holds
+ * @first_robust: where @robust starts out: malloc() may be what has taken the mutex
  * @reads: how many read locks it holds, by their addresses; only a hint
  */
 struct thread {
@@ -22,6 +23,7 @@ struct thread {
 	unsigned int nr_robust;
 	unsigned int room;
 	pthread_mutex_t **robust;
+	pthread_mutex_t *first_robust[8];
 	unsigned int reads[READ_COUNTERS];
 };
 
@@ -29,8 +31,8 @@ struct thread {
 
 extern __thread struct thread gosync_thread __attribute__((__tls_model__("initial-exec")));
 
-void gosync_thread_renew(void) __attribute__((__cold__));
-void gosync_thread_grow(void) __attribute__((__cold__));
+void __attribute__((__cold__)) gosync_thread_renew(void);
+void __attribute__((__cold__)) gosync_thread_grow(void);
 
 #pragma GCC visibility pop
 

@@ -78,7 +78,7 @@ signatures() {
 }
 
 purge() {
-	dpkg --purge gosync-dkms gosync-tools libgosync-dev libgosync0
+	dpkg --purge gosync-dkms gosync-tools libgosync-dev libgosync0 libgosync-pthread
 	prints "" find /etc /usr /var/lib/dkms /dev /sys/module -name '*gosync*'
 }
 

@@ -2,8 +2,6 @@
 /* What programs may expect of glibc. It runs without the library too, which shows that they may. */
 #include "scene.h"
 
-SCENE_FIXTURE(posix)
-
 static void *unlock_mutex(void *scene)
 {
 	return (void *)(long)pthread_mutex_unlock(&((struct scene *)scene)->m);
@@ -19,7 +17,7 @@ static int in_thread(void *(*fn)(void *s), struct scene *s)
 	return (long)join_thread(start_thread(fn, s));
 }
 
-TEST_F(posix, errorcheck_mutex_belongs_to_a_thread)
+TEST_F(scene, errorcheck_mutex_belongs_to_a_thread)
 {
 	struct scene *s = self->s;
 
@@ -39,7 +37,7 @@ TEST_F(posix, errorcheck_mutex_belongs_to_a_thread)
 	EXPECT_EQ(EINVAL, pthread_mutex_lock(&s->m));
 }
 
-TEST_F(posix, recursive_mutex_counts)
+TEST_F(scene, recursive_mutex_counts)
 {
 	struct scene *s = self->s;
 
@@ -56,7 +54,7 @@ TEST_F(posix, recursive_mutex_counts)
 	EXPECT_EQ(0, in_thread(try_mutex, s));
 }
 
-TEST_F(posix, anyone_unlocks_a_normal_mutex)
+TEST_F(scene, anyone_unlocks_a_normal_mutex)
 {
 	struct scene *s = self->s;
 	pid_t waiter;
@@ -70,7 +68,7 @@ TEST_F(posix, anyone_unlocks_a_normal_mutex)
 	EXPECT_EQ(0, reap(waiter));
 }
 
-TEST_F(posix, dead_holder_leaves_it_locked_until_somebody_unlocks)
+TEST_F(scene, dead_holder_leaves_it_locked_until_somebody_unlocks)
 {
 	struct scene *s = self->s;
 	pid_t waiter, holder = HOLDER(s, pthread_mutex_lock(&s->m));
@@ -85,7 +83,7 @@ TEST_F(posix, dead_holder_leaves_it_locked_until_somebody_unlocks)
 	EXPECT_EQ(0, reap(waiter));
 }
 
-TEST_F(posix, dead_writer_leaves_it_locked)
+TEST_F(scene, dead_writer_leaves_it_locked)
 {
 	struct scene *s = self->s;
 
@@ -119,7 +117,7 @@ static bool recovers(struct scene *s)
 	       !pthread_mutex_unlock(&s->m);
 }
 
-TEST_F(posix, robust_mutex_outlives_a_process_or_a_thread)
+TEST_F(scene, robust_mutex_outlives_a_process_or_a_thread)
 {
 	struct scene *s = self->s;
 	pthread_t thread;
@@ -152,7 +150,7 @@ static void *lock_many(void *mutexes)
 	return NULL;
 }
 
-TEST_F(posix, thread_exit_recovers_just_what_is_held)
+TEST_F(scene, thread_exit_recovers_just_what_is_held)
 {
 	pthread_mutex_t *m = shared_alloc(MANY * sizeof(*m) + 8) + variant->skew;
 
@@ -183,7 +181,7 @@ static void *lock_and_unmap(void *scene)
 	return NULL;
 }
 
-TEST_F(posix, thread_may_unlock_in_a_destructor_or_unmap)
+TEST_F(scene, thread_may_unlock_in_a_destructor_or_unmap)
 {
 	struct scene *s = self->s;
 
@@ -194,7 +192,7 @@ TEST_F(posix, thread_may_unlock_in_a_destructor_or_unmap)
 	in_thread(lock_and_unmap, map_scene(s->fd, variant->skew));
 }
 
-TEST_F(posix, robust_mutex_that_is_not_repaired_is_lost)
+TEST_F(scene, robust_mutex_that_is_not_repaired_is_lost)
 {
 	struct scene *s = self->s;
 	pid_t waiter;
@@ -211,7 +209,7 @@ TEST_F(posix, robust_mutex_that_is_not_repaired_is_lost)
 	EXPECT_EQ(0, pthread_mutex_destroy(&s->m));
 }
 
-TEST_F(posix, rwlock_knows_its_writer)
+TEST_F(scene, rwlock_knows_its_writer)
 {
 	struct scene *s = self->s;
 
@@ -229,7 +227,7 @@ static pid_t waiting_writer(struct scene *s)
 	return WAITER(s, CHECK(!pthread_rwlock_wrlock(&s->rw) && !pthread_rwlock_unlock(&s->rw)));
 }
 
-TEST_F(posix, reader_nests_behind_a_waiting_writer)
+TEST_F(scene, reader_nests_behind_a_waiting_writer)
 {
 	struct scene *s = self->s;
 	pid_t writer;
@@ -246,7 +244,7 @@ TEST_F(posix, reader_nests_behind_a_waiting_writer)
 	EXPECT_EQ(0, reap(writer));
 }
 
-TEST_F(posix, reader_may_wait_for_others_behind_a_waiting_writer)
+TEST_F(scene, reader_may_wait_for_others_behind_a_waiting_writer)
 {
 	struct scene *s = self->s;
 	pid_t writer, readers[5];
@@ -261,7 +259,18 @@ TEST_F(posix, reader_may_wait_for_others_behind_a_waiting_writer)
 	EXPECT_EQ(0, reap(writer));
 }
 
-TEST_F(posix, rwlock_can_prefer_writers)
+TEST_F(scene, stopped_reader_keeps_no_other_out)
+{
+	struct scene *s = self->s;
+
+	ASSERT_EQ(0, pthread_rwlock_rdlock(&s->rw));
+	waiting_writer(s);
+	stop_child(WAITER(s, CHECK(!pthread_rwlock_rdlock(&s->rw)); pause()));
+	CHILD(CHECK(!pthread_rwlock_rdlock(&s->rw)); STORE(s->cue, 1));
+	EXPECT_TRUE(EVENTUALLY(LOAD(s->cue)));
+}
+
+TEST_F(scene, rwlock_can_prefer_writers)
 {
 	struct scene *s = self->s;
 	pid_t writer;
@@ -311,7 +320,7 @@ static bool has_passed(clockid_t clock, struct timespec t)
 	return now.tv_sec > t.tv_sec || (now.tv_sec == t.tv_sec && now.tv_nsec >= t.tv_nsec);
 }
 
-TEST_F(posix, deadlines_on_either_clock)
+TEST_F(scene, deadlines_on_either_clock)
 {
 	struct scene *s = self->s;
 
@@ -334,7 +343,7 @@ TEST_F(posix, deadlines_on_either_clock)
 	EXPECT_EQ(EINVAL, pthread_rwlock_timedrdlock(&s->rw, &(struct timespec){ 0, -1 }));
 }
 
-TEST_F(posix, deadlines_follow_a_step_of_the_wall_clock)
+TEST_F(scene, deadlines_follow_a_step_of_the_wall_clock)
 {
 	const int64_t hour = 3600 * SEC;
 	struct scene *s = self->s;
@@ -389,7 +398,7 @@ static void *take_turns(void *scene)
 	return NULL;
 }
 
-TEST_F(posix, cond_loses_no_signal_with_any_mutex)
+TEST_F(scene, cond_loses_no_signal_with_any_mutex)
 {
 	struct scene *s = self->s;
 
@@ -427,7 +436,7 @@ static void add_job(struct scene *s, pthread_t *victim)
 	CHECK(!pthread_mutex_unlock(&s->m));
 }
 
-TEST_F(posix, cancelled_waiter_has_the_mutex_and_uses_up_no_signal)
+TEST_F(scene, cancelled_waiter_has_the_mutex_and_uses_up_no_signal)
 {
 	struct scene *s = self->s;
 
@@ -455,7 +464,7 @@ static void *wait_when_cancelled(void *scene)
 	return wait_for_a_job(scene);
 }
 
-TEST_F(posix, cond_wait_acts_on_an_earlier_cancellation)
+TEST_F(scene, cond_wait_acts_on_an_earlier_cancellation)
 {
 	for (int pairing = 0; pairing < PAIRINGS; pairing++) {
 		pair_up(self->s, pairing);
@@ -465,7 +474,7 @@ TEST_F(posix, cond_wait_acts_on_an_earlier_cancellation)
 	}
 }
 
-TEST_F(posix, cond_can_be_reused_right_after_a_broadcast)
+TEST_F(scene, cond_can_be_reused_right_after_a_broadcast)
 {
 	struct scene *s = self->s;
 
@@ -504,7 +513,7 @@ static void *drop_reference(void *scene)
 	return (void *)last;
 }
 
-TEST_F(posix, lock_can_be_unmapped_right_after_its_last_unlock)
+TEST_F(scene, lock_can_be_unmapped_right_after_its_last_unlock)
 {
 	for (int round = 0; round < 60; round++) {
 		struct scene *s = new_scene(variant->skew);
@@ -516,24 +525,28 @@ TEST_F(posix, lock_can_be_unmapped_right_after_its_last_unlock)
 	}
 }
 
-TEST_F(posix, locks_exclude)
+/* The mutex guards the count of @s, and the rwlock that of @other. */
+static void use_both_locks(struct scene *s, struct scene *other)
+{
+	for (int n = 0, seen; n < 500; n++) {
+		CHECK(!pthread_mutex_lock(&s->m));
+		increment(s);
+		CHECK(!pthread_mutex_unlock(&s->m) && !pthread_rwlock_wrlock(&s->rw));
+		increment(other);
+		CHECK(!pthread_rwlock_unlock(&s->rw) && !pthread_rwlock_rdlock(&s->rw));
+		seen = LOAD(other->count);
+		if (n % 8 == 0)
+			sched_yield();
+		CHECK(seen == LOAD(other->count) && !pthread_rwlock_unlock(&s->rw));
+	}
+}
+
+TEST_F(scene, locks_exclude)
 {
 	struct scene *s = self->s, *other = new_scene(variant->skew);
 
-	for (int i = 0; i < 6; i++) {
-		CHILD(for (int n = 0; n < 500; n++) {
-			CHECK(!pthread_mutex_lock(&s->m));
-			increment(s);
-			CHECK(!pthread_mutex_unlock(&s->m) && !pthread_rwlock_wrlock(&s->rw));
-			increment(other);
-			CHECK(!pthread_rwlock_unlock(&s->rw) && !pthread_rwlock_rdlock(&s->rw));
-			int seen = LOAD(other->count);
-
-			if (n % 8 == 0)
-				sched_yield();
-			CHECK(seen == LOAD(other->count) && !pthread_rwlock_unlock(&s->rw));
-		});
-	}
+	for (int i = 0; i < 6; i++)
+		CHILD(use_both_locks(s, other));
 	EXPECT_EQ(6, reap_all());
 	EXPECT_EQ(3000, s->count);
 	EXPECT_EQ(3000, other->count);

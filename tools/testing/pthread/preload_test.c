@@ -6,8 +6,6 @@
 #define ROUNDS		2000
 #define IS_32_BIT	(sizeof(long) == 4)
 
-SCENE_FIXTURE(preload)
-
 static void *take_turns(struct scene *s)
 {
 	int me = ADD(s->cue, 1) % 2;
@@ -40,7 +38,7 @@ static void count_under(struct scene *s, char lock)
 	}
 }
 
-static void fail_to_get_in(struct scene *s, int skew)
+static void fail_to_get_in(struct scene *s)
 {
 	for (int i = 0; i < 2; i++) {
 		CHECK(pthread_mutex_trylock(&s->m) == EBUSY);
@@ -48,10 +46,12 @@ static void fail_to_get_in(struct scene *s, int skew)
 		CHECK(pthread_rwlock_tryrdlock(&s->rw) == EBUSY);
 		CHECK(pthread_rwlock_trywrlock(&s->rw) == EBUSY);
 		CHECK(pthread_rwlock_timedrdlock(&s->rw, SOON) == ETIMEDOUT);
-		/* In the skewed layout glibc spins there, and never looks at the time. */
-		CHECK(skew || pthread_rwlock_timedwrlock(&s->rw, SOON) == ETIMEDOUT);
+		/* In 32 bits glibc spins there, and never looks at the time. */
+		CHECK(IS_32_BIT || pthread_rwlock_timedwrlock(&s->rw, SOON) == ETIMEDOUT);
+		CHECK(IS_32_BIT || pthread_mutex_destroy(&s->m) == EBUSY);
 		pthread_mutex_unlock(&s->m);
-		pthread_rwlock_unlock(&s->rw);
+		for (int n = 0; n < 50000; n++)
+			pthread_rwlock_unlock(&s->rw);
 		pthread_cond_broadcast(&s->cond);
 	}
 }
@@ -73,7 +73,7 @@ static void __attribute__((__constructor__)) play_stock_role(void)
 	else if (role == 'c')
 		init_cond(&s->cond, CLOCK_MONOTONIC);
 	else if (role == 'f')
-		fail_to_get_in(s, skew);
+		fail_to_get_in(s);
 	else
 		count_under(s, role);
 	_exit(0);
@@ -92,7 +92,7 @@ static pid_t stock(struct scene *s, char role)
 	return pid;
 }
 
-TEST_F(preload, process_without_it_never_gets_in)
+TEST_F(scene, process_without_it_never_gets_in)
 {
 	struct scene *s = self->s;
 	pid_t outsiders[3];
@@ -114,7 +114,7 @@ TEST_F(preload, process_without_it_never_gets_in)
 	count_under(s, 'r');
 }
 
-TEST_F(preload, what_glibc_initialised_stays_its_own)
+TEST_F(scene, what_glibc_initialised_stays_its_own)
 {
 	struct scene *s = self->s;
 
@@ -128,7 +128,7 @@ TEST_F(preload, what_glibc_initialised_stays_its_own)
 	EXPECT_EQ(4 * ROUNDS, s->count);
 }
 
-TEST_F(preload, our_mutex_with_a_shared_cond_of_glibc)
+TEST_F(scene, our_mutex_with_a_shared_cond_of_glibc)
 {
 	struct scene *s = self->s;
 	struct timespec t = time_in(CLOCK_MONOTONIC, 3 * TICK);
@@ -166,7 +166,7 @@ TEST(only_shared_ones_without_a_protocol_are_taken_over)
 	EXPECT_EQ(!strcmp(getenv("GOSYNC_PTHREAD"), "all"), is_marked(&m));
 }
 
-TEST_F(preload, dead_readers_are_dropped)
+TEST_F(scene, dead_readers_are_dropped)
 {
 	struct scene *s = self->s;
 	pid_t writer, readers[8];
@@ -182,7 +182,7 @@ TEST_F(preload, dead_readers_are_dropped)
 	EXPECT_EQ(0, reap(writer));
 }
 
-TEST_F(preload, dead_waiters_are_dropped)
+TEST_F(scene, dead_waiters_are_dropped)
 {
 	struct scene *s = self->s;
 	pid_t waiter;
@@ -220,7 +220,7 @@ static void die_inside_lock_calls(struct scene *s, int skew)
 			     raw_wait(GOSYNC_IOC_RWMUTEX_LOCK, word_of_rwlock(s, skew), shape << 24)));
 }
 
-TEST_F(preload, death_inside_the_call_leaves_nothing_locked)
+TEST_F(scene, death_inside_the_call_leaves_nothing_locked)
 {
 	struct scene *s = self->s;
 
@@ -247,7 +247,7 @@ static int count_lines(const char *source, const char *text)
 	return n;
 }
 
-TEST_F(preload, waiters_for_a_dead_writer_say_so_once_and_are_listed)
+TEST_F(scene, waiters_for_a_dead_writer_say_so_once_and_are_listed)
 {
 	struct scene *s = self->s;
 	pid_t waiters[3], holder = HOLDER(s, pthread_mutex_lock(&s->m) | pthread_rwlock_wrlock(&s->rw));
@@ -273,7 +273,7 @@ TEST_F(preload, waiters_for_a_dead_writer_say_so_once_and_are_listed)
 	}
 }
 
-TEST_F(preload, list_names_readers_beyond_the_slots)
+TEST_F(scene, list_names_readers_beyond_the_slots)
 {
 	struct scene *s = self->s;
 
@@ -293,20 +293,22 @@ TEST(show_decodes_a_small_rwmutex)
 }
 
 /* There is always one inside, so glibc's writer would wait for ever. */
-TEST_F(preload, overlapping_readers_do_not_starve_a_writer)
+static void read_until_relieved(struct scene *s)
+{
+	for (;;) {
+		CHECK(!pthread_rwlock_rdlock(&s->rw));
+		for (int n = 0, turn = ADD(s->count, 1); n < 20 && LOAD(s->count) == turn; n++)
+			sleep_ns(MS);
+		CHECK(!pthread_rwlock_unlock(&s->rw));
+	}
+}
+
+TEST_F(scene, overlapping_readers_do_not_starve_a_writer)
 {
 	struct scene *s = self->s;
 
-	for (int i = 0; i < 3; i++) {
-		CHILD(for (;;) {
-			CHECK(!pthread_rwlock_rdlock(&s->rw));
-			int turn = ADD(s->count, 1);
-
-			for (int n = 0; n < 20 && LOAD(s->count) == turn; n++)
-				sleep_ns(MS);
-			CHECK(!pthread_rwlock_unlock(&s->rw));
-		});
-	}
+	for (int i = 0; i < 3; i++)
+		CHILD(read_until_relieved(s));
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) > 10));
 	EXPECT_EQ(0, pthread_rwlock_timedwrlock(&s->rw, AT(CLOCK_REALTIME, PATIENCE)));
 }
@@ -322,18 +324,18 @@ TEST(reader_passes_a_writer_in_a_disk_file_too)
 
 /* Version 1: a recursive robust mutex, an rwlock that prefers writers, and a monotonic Cond. */
 static const uint32_t golden[][36] = {
-	{ 2, 0, 0, 0, 0x00611482, 0, 0, 0, 0, 0,
-	  0x671c0003, 0, 1, 1, 0, 0, 0x80000000, 0, 0, 0, 0, 0, 0, 0,
+	{ 2, 0, 0, 1, 0x00611482, 0, 0, 0, 0, 0,
+	  0x40000003, 0, 1, 1, 0, 0, 0x80000000, 0x67100001, 0, 0, 0, 0, 0, 0,
 	  0, 0, 0, 0x67100001 },
 	{ 2, 0, 0, 0x00611482, 0, 0,
-	  0x671c0003, 0x100, 1, 1, 0, 0, 0, 0,
+	  0x40000003, 0x100, 1, 0x67100001, 0, 0, 0, 0,
 	  0, 0, 0, 0x67100001 },
 	{ 2, 0, 0, 0x00611482, 0, 0,
-	  0x671c0003, 0x100, 1, 0, 0, 0, 0, 0,
+	  0x40000003, 0x100, 1, 0, 0, 0, 0, 0x67100001,
 	  0, 0, 0, 0x67100001 },
 };
 
-TEST_F(preload, layouts_are_version_1)
+TEST_F(scene, layouts_are_version_1)
 {
 	const uint32_t *expected = golden[IS_32_BIT + !!variant->skew];
 	int skew = variant->skew;

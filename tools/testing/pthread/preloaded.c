@@ -1,22 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Use a process-shared mutex and a private one, and print whose each is. */
-#include <pthread.h>
+/* Print who has a process-shared mutex, who a private one, and who that of a plugin, if one is named. */
+#include <dlfcn.h>
 #include <stdio.h>
 
-static const char *whose(int pshared)
-{
-	pthread_mutexattr_t attr;
-	pthread_mutex_t m;
+#include "whose.h"
 
-	if (pthread_mutexattr_init(&attr) || pthread_mutexattr_setpshared(&attr, pshared) ||
-	    pthread_mutex_init(&m, &attr) || pthread_mutex_lock(&m) || pthread_mutex_unlock(&m))
-		return "broken";
-	/* To glibc, one that has been taken over looks held. */
-	return m.__data.__lock ? "gosync" : "glibc";
+int wanted_kind(void)
+{
+	return PTHREAD_PROCESS_PRIVATE;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	printf("%s %s\n", whose(PTHREAD_PROCESS_SHARED), whose(PTHREAD_PROCESS_PRIVATE));
-	return 0;
+	void *plugin = argc > 1 ? dlopen(argv[1], RTLD_LAZY | RTLD_DEEPBIND) : NULL;
+
+	printf("%s %s", whose(PTHREAD_PROCESS_SHARED), whose(wanted_kind()));
+	if (argc > 1)
+		printf(" %s", plugin ? ((__typeof__(&plugin_whose))dlsym(plugin, "plugin_whose"))() : dlerror());
+	return puts("") < 0;
 }

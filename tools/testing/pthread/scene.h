@@ -19,21 +19,21 @@ struct scene {
 	pid_t tid[4];
 };
 
+/* Each test gets a scene, in which every object is of the default kind but process-shared. */
+FIXTURE(scene) {
+	struct scene *s;
+};
+
+FIXTURE_VARIANT(scene) {
+	int skew;
+};
+
+FIXTURE_VARIANT_ADD(scene, aligned) { 0 };
+
 /* The objects of a 32-bit program need not be aligned to 8 bytes. */
 #if __SIZEOF_LONG__ == 4
-#define SKEWED(fixture)	FIXTURE_VARIANT_ADD(fixture, skewed) { 4 };
-#else
-#define SKEWED(fixture)
+FIXTURE_VARIANT_ADD(scene, skewed) { 4 };
 #endif
-
-/* A fixture with a scene, in which every object is of the default kind but process-shared. */
-#define SCENE_FIXTURE(name)							\
-	FIXTURE(name) { struct scene *s; };					\
-	FIXTURE_VARIANT(name) { int skew; };					\
-	FIXTURE_VARIANT_ADD(name, aligned) { 0 };				\
-	SKEWED(name)								\
-	FIXTURE_SETUP(name) { self->s = new_scene(variant->skew); }		\
-	FIXTURE_TEARDOWN(name) {}
 
 static inline void init_mutex(pthread_mutex_t *m, int type)
 {
@@ -98,6 +98,15 @@ static inline struct scene *new_scene(int skew)
 	return scene_in(memfd_create("scene", 0), skew);
 }
 
+FIXTURE_SETUP(scene)
+{
+	self->s = new_scene(variant->skew);
+}
+
+FIXTURE_TEARDOWN(scene)
+{
+}
+
 static inline struct timespec time_in(clockid_t clock, int64_t ns)
 {
 	struct timespec t;
@@ -122,7 +131,7 @@ static inline struct timespec time_in(clockid_t clock, int64_t ns)
 	child_;								\
 })
 
-#define WAITER(s, ...)	BLOCKED(s, , __VA_ARGS__)
+#define WAITER(s, ...)	BLOCKED(s, (void)0, __VA_ARGS__)
 #define HOLDER(s, lock)	BLOCKED(s, CHECK(!(lock)), for (;;) pause())
 
 /* Start a thread, and return once it has called announce() and gone to sleep. */

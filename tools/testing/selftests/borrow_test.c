@@ -9,11 +9,20 @@ static struct stage *new_pool(unsigned int tokens)
 	return s;
 }
 
+/* Returns the error that ends it before it has that many. */
+static int borrow_many(struct stage *s, int tokens)
+{
+	int err = 0;
+
+	while (!err && tokens--)
+		err = gosync_sema_tryborrow(&s->sema);
+	return err;
+}
+
 static pid_t borrower(struct stage *s, int tokens)
 {
 	int before = LOAD(s->count);
-	pid_t pid = CHILD(for (int i = 0; i < tokens; i++) CHECK(!gosync_sema_borrow(&s->sema));
-			  ADD(s->count, 1); pause());
+	pid_t pid = CHILD(CHECK(!borrow_many(s, tokens)); ADD(s->count, 1); pause());
 
 	CHECK(EVENTUALLY(LOAD(s->count) > before));
 	return pid;
@@ -138,10 +147,7 @@ TEST(loans_count_against_the_cap)
 	struct stage *s = new_pool(100);
 
 	set_parameter("max_per_user", 8);
-	EXPECT_EQ(ENOMEM, reap(CHILD(int err; become(ONE_USER);
-				     while (!(err = gosync_sema_tryborrow(&s->sema)))
-						;
-				     _exit(err))));
+	EXPECT_EQ(ENOMEM, reap(CHILD(become(ONE_USER); _exit(borrow_many(s, 100)))));
 	EXPECT_EQ(100, free_tokens(s));
 }
 

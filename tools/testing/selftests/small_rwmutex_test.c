@@ -99,6 +99,18 @@ TEST_F(small, hold_outlives_the_reader_that_took_its_slot)
 	EXPECT_EQ(3, reap_all());
 }
 
+TEST_F(small, no_record_is_planted_on_another_user)
+{
+	struct gosync_small_rwmutex *rw = self->rw;
+	uint64_t forged = (uint64_t)self_id() << 32 | 1;
+
+	for (int i = 0; i < 3; i++)
+		rw->slots[i].bits = forged;
+	EXPECT_EQ(0, reap(CHILD(become(ONE_USER); CHECK(!gosync_small_rwmutex_rlock(rw)))));
+	for (int i = 0; i < 3; i++)
+		EXPECT_EQ(forged, rw->slots[i].bits);
+}
+
 TEST_F(small, excludes)
 {
 	struct gosync_small_rwmutex *rw = self->rw;
