@@ -148,7 +148,8 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	terms.flags = args.flags;
 	terms.waited = min_t(u64, args.waited_ns, MAX_WAITED);
 	terms.arg = c->class == &gosync_waitgroup_class ? args.round : 0;
-	terms.hot = args.flags & GOSYNC_WAIT_HOT;
+	/* A reader that has to pass may hold the lock, so nobody gains by its staying away. */
+	terms.hot = (args.flags & (GOSYNC_WAIT_HOT | GOSYNC_WAIT_PASS)) == GOSYNC_WAIT_HOT;
 	terms.lifo = args.flags & GOSYNC_WAIT_LIFO;
 	terms.repeats = !c->class->passive && !(args.flags & GOSYNC_WAIT_TRY);
 	ret = run(c->class, member, &args, &terms);

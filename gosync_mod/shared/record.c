@@ -48,13 +48,18 @@ int gosync_record_make(struct gosync_handle *h, bool capped)
 	return 0;
 }
 
-/* Move the spare of @h to the list of @to, unless that is dead. Under a bucket's lock and RCU. */
+/*
+ * Move the spare of @h to the list of @to, unless that is dead or another user's: the caller may
+ * have forged its id, and the record stays until it dies. Under a bucket's lock and RCU.
+ */
 bool gosync_record_give(struct gosync_handle *h, struct gosync_member *to)
 {
 	struct record *r = container_of(h->ref.spare, struct record, in_table.entry);
 	struct gosync_member *m = h->member;
 	bool alive;
 
+	if (to->quota != r->quota)
+		return false;
 	raw_spin_lock(&m->records_lock);
 	list_del(&r->list);
 	raw_spin_unlock(&m->records_lock);

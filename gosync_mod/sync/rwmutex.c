@@ -128,6 +128,10 @@ static void update_first(struct gosync_step *s, const struct heads *h)
 	else
 		gosync_update_head(s, first, !locked);
 	gosync_watch_head(s, first, id);
+
+	/* Only a head gets the tick, which a reader needs to pass late. So a placeholder has to lapse. */
+	if (!locked && h->reader && h->reader != first && !h->reader->sleeper && gosync_count(h->reader))
+		gosync_watch_head(s, h->reader, 0);
 }
 
 static void rwmutex_settle(struct gosync_step *s)

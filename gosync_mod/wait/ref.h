@@ -23,7 +23,7 @@ struct gosync_waiter;
  *	waiter look at the object now and then. Fails if @id is dead already.
  *	Called under the bucket lock.
  * @make_spare: set the ref's spare to a record for the caller; may sleep
- * @give_spare: make that record member @id's, unless it is dead. Called under the bucket lock.
+ * @give_spare: try to make that record member @id's. Called under the bucket lock.
  * @make_placeholder: try to set the ref's placeholder; may sleep
  */
 struct gosync_ref_ops {

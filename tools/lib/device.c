@@ -220,11 +220,16 @@ int gosync_ioctl(unsigned long cmd, void *arg, int *value)
 	return err;
 }
 
-int gosync_init(void *mem)
+/* Make sure that the process has a descriptor, and has enrolled. */
+int gosync_connect(void)
 {
 	__u32 version;
 	int value;
 
-	return mem ? gosync_op(GOSYNC_IOC_CHECK, mem, 0, 0) :
-		     gosync_ioctl(GOSYNC_IOC_VERSION, &version, &value);
+	return gosync_ioctl(GOSYNC_IOC_VERSION, &version, &value);
+}
+
+int gosync_init(void *mem)
+{
+	return mem ? gosync_op(GOSYNC_IOC_CHECK, mem, 0, 0) : gosync_connect();
 }

@@ -12,11 +12,13 @@
  * waits for a mutex, the gate, that the parent has meanwhile. If the parent dies
  * there, the child cannot know whether it has the lock, and dies with it.
  */
-static pid_t fork_behind(struct gosync_mutex *gate, unsigned long cmd, void *lock)
+static pid_t fork_behind(void *gate, void *lock, unsigned long cmd)
 {
-	pid_t pid = fork();
-	int err;
+	int err = gosync_mutex_trylock(gate);
+	pid_t pid = err ? -1 : fork();
 
+	if (err)
+		errno = err;
 	if (!pid && gosync_mutex_lock(gate))
 		_exit(128 + SIGKILL);
 	if (pid <= 0)
@@ -34,30 +36,27 @@ static pid_t fork_behind(struct gosync_mutex *gate, unsigned long cmd, void *loc
 	return -1;
 }
 
-static pid_t fork_with(unsigned long cmd, void *lock)
+/* Returns what @forker does with a zeroed word that the child will share. Both unmap it afterwards. */
+pid_t gosync_fork_sharing(pid_t (*forker)(void *word, void *object, unsigned long cmd), void *object,
+			  unsigned long cmd)
 {
-	struct gosync_mutex *gate = mmap(NULL, sizeof(*gate), PROT_READ | PROT_WRITE,
-					 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	pid_t pid = -1;
-	int err;
+	void *word = mmap(NULL, sizeof(struct gosync_word), PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t pid;
 
-	if (gate == MAP_FAILED)
+	if (word == MAP_FAILED)
 		return -1;
-	err = gosync_mutex_trylock(gate);
-	if (err)
-		errno = err;
-	else
-		pid = fork_behind(gate, cmd, lock);
-	munmap(gate, sizeof(*gate));
+	pid = forker(word, object, cmd);
+	munmap(word, sizeof(struct gosync_word));
 	return pid;
 }
 
 pid_t gosync_mutex_fork(struct gosync_mutex *m)
 {
-	return fork_with(GOSYNC_IOC_MUTEX_GIVE, m);
+	return gosync_fork_sharing(fork_behind, m, GOSYNC_IOC_MUTEX_GIVE);
 }
 
 pid_t gosync_rwmutex_fork(struct gosync_rwmutex *rw)
 {
-	return fork_with(GOSYNC_IOC_RWMUTEX_GIVE, rw);
+	return gosync_fork_sharing(fork_behind, rw, GOSYNC_IOC_RWMUTEX_GIVE);
 }

@@ -28,10 +28,15 @@ extern const unsigned int *gosync_epoch;
 
 /* device.c: these return 0 or a positive errno. */
 int gosync_enrol(void);
+int gosync_connect(void);
 int gosync_ioctl(unsigned long cmd, void *arg, int *value);
 
 /* error.c */
 void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__));
+
+/* fork.c */
+pid_t gosync_fork_sharing(pid_t (*forker)(void *word, void *object, unsigned long cmd), void *object,
+			  unsigned long cmd);
 
 /* call.c */
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags);

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 void gosync_waitgroup_add(struct gosync_waitgroup *wg, int delta)
@@ -117,13 +116,19 @@ static bool count_child(struct gosync_waitgroup *wg, pid_t pid, const int *child
  * to make the child's; the module takes only the first. The parent then spends
  * its own, unless the child is gone without ever having had one: that is a death.
  */
-static pid_t fork_counted(struct gosync_waitgroup *wg, int *child_counted)
+static pid_t fork_counted(void *word, void *wg, unsigned long claim)
 {
-	pid_t pid = fork();
-	int err = pid < 0 ? errno : 0;
+	int *child_counted = word, err = gosync_op(claim, wg, 0, 0);
+	pid_t pid;
 
+	if (err) {
+		errno = err;
+		return -1;
+	}
+	pid = fork();
+	err = pid < 0 ? errno : 0;
 	if (!pid) {
-		MUST(gosync_op_surely(GOSYNC_IOC_WAITGROUP_CLAIM, wg, 0, GOSYNC_OP_BIRTH));
+		MUST(gosync_op_surely(claim, wg, 0, GOSYNC_OP_BIRTH));
 		__atomic_store_n(child_counted, 1, __ATOMIC_SEQ_CST);
 		return 0;
 	}
@@ -138,18 +143,5 @@ static pid_t fork_counted(struct gosync_waitgroup *wg, int *child_counted)
 
 pid_t gosync_waitgroup_fork(struct gosync_waitgroup *wg)
 {
-	int *flag = mmap(NULL, sizeof(*flag), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-			 -1, 0);
-	pid_t pid = -1;
-	int err;
-
-	if (flag == MAP_FAILED)
-		return -1;
-	err = gosync_waitgroup_claim(wg);
-	if (err)
-		errno = err;
-	else
-		pid = fork_counted(wg, flag);
-	munmap(flag, sizeof(*flag));
-	return pid;
+	return gosync_fork_sharing(fork_counted, wg, GOSYNC_IOC_WAITGROUP_CLAIM);
 }

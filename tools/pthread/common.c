@@ -86,3 +86,10 @@ int gosync_await_repair(struct gosync_word *word, unsigned int shape, const stru
 	args.flags |= SHAPE_FLAGS(shape);
 	return gosync_expect("libgosync-pthread", PERSIST(gosync_sleep(GOSYNC_IOC_REPAIR_WAIT, &args)));
 }
+
+/* A daemon that has closed all its descriptors could not open the device again afterwards. */
+int chroot(const char *path)
+{
+	gosync_connect();
+	return syscall(SYS_chroot, path);
+}

@@ -284,6 +284,15 @@ TEST_F(scene, rwlock_can_prefer_writers)
 	EXPECT_EQ(0, reap(writer));
 }
 
+TEST_F(scene, daemon_closes_its_descriptors_and_changes_its_root)
+{
+	struct scene *s = self->s;
+
+	ASSERT_EQ(0, pthread_mutex_lock(&s->m));
+	EXPECT_EQ(ETIMEDOUT, reap(CHILD(closefrom(STDERR_FILENO + 1); CHECK(!chroot("/sys/kernel"));
+					_exit(pthread_mutex_timedlock(&s->m, SOON)))));
+}
+
 #define TIMED_CALLS	8
 
 /* The first half take their clock from the object, or have no choice. The locks are held. */
