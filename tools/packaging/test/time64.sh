@@ -21,6 +21,7 @@ same_code() {
 	build plain
 	build time64 -D_TIME_BITS=64
 	nm "$tmp/plain/lib/libgosync.a" | grep ' T gosync_mutex_lock_until_time64'
+	nm "$tmp/plain/lib/libgosync.a" | grep ' T gosync_after_time64'
 	cmp "$tmp"/{plain,time64}/lib/libgosync.a
 }
 

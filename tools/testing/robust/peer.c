@@ -59,6 +59,40 @@ static int await(struct meeting *m)
 	return 0;
 }
 
+static int make_deadlines(void)
+{
+	const int64_t year = 365 * 24 * 3600;
+	struct timespec first = gosync_after(INT64_MIN), last = gosync_after(INT64_MAX);
+	const int64_t delays[] = { 0, 1, -1, SEC - 1, 1 - SEC, 3600 * SEC, -year * SEC - SEC / 2 };
+
+	for (size_t i = 0; i < sizeof(delays) / sizeof(*delays); i++) {
+		int64_t before = now_ns();
+		struct timespec t = gosync_after(delays[i]);
+		int64_t start = t.tv_sec * SEC + t.tv_nsec - delays[i];
+
+		CHECK(t.tv_nsec >= 0 && t.tv_nsec < SEC && start >= before && start <= now_ns());
+	}
+	if (sizeof(time_t) == 4)
+		CHECK(first.tv_sec == INT32_MIN && last.tv_sec == INT32_MAX);
+	else
+		CHECK(first.tv_sec / year == -292 && last.tv_sec / year == 292);
+	return 0;
+}
+
+static int visit_region(void)
+{
+	struct meeting *m;
+	void *mem;
+
+	/* A size that 32-bit arithmetic would round up to zero. */
+	CHECK(gosync_region_open("huge", SIZE_MAX, 0, &mem) == EFBIG);
+	CHECK(!gosync_region_open(PEER_REGION, sizeof(*m), PEER_LAYOUT, &mem));
+	m = mem;
+	m->turns++;
+	gosync_region_close(mem);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	struct meeting *m = mmap(NULL, sizeof(*m), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
@@ -71,5 +105,9 @@ int main(int argc, char **argv)
 #endif
 	if (!strcmp(argv[1], "count"))
 		return count(m);
+	if (!strcmp(argv[1], "deadlines"))
+		return make_deadlines();
+	if (!strcmp(argv[1], "region"))
+		return visit_region();
 	return strcmp(argv[1], "hold") ? await(m) : hold(m);
 }

@@ -6,6 +6,8 @@
 #include <gosync.h>
 
 #define PEER_ROUNDS	100
+#define PEER_REGION	"/dev/shm/peers"
+#define PEER_LAYOUT	0x80000001
 
 struct meeting {
 	/* Each ABI has to pad after these in the same way. */

@@ -47,6 +47,13 @@ TEST(all_abis_exclude_each_other)
 	EXPECT_EQ(ARRAY_SIZE(abis) * PEER_ROUNDS, m->writes);
 }
 
+TEST(all_abis_make_deadlines)
+{
+	convene();
+	for (int i = 0; i < ARRAY_SIZE(abis); i++)
+		EXPECT_EQ(0, reap(start_peer(&abis[i], "deadlines")));
+}
+
 FIXTURE(peer) {
 	struct meeting *m;
 };
@@ -99,6 +106,21 @@ TEST_F(peer, keeps_deadlines_and_recovers)
 	ASSERT_TRUE(EVENTUALLY(WAITERS(&m->cond) == 1));
 	gosync_cond_signal(&m->cond);
 	ASSERT_EQ(0, reap(peer));
+}
+
+TEST_F(peer, shares_a_region)
+{
+	void *mem;
+
+	/* First the peer creates it, and then this program does. */
+	ASSERT_EQ(0, reap(start_peer(variant->abi, "region")));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, gosync_region_open(PEER_REGION, sizeof(*self->m), PEER_LAYOUT, &mem));
+		if (i)
+			ASSERT_EQ(0, reap(start_peer(variant->abi, "region")));
+		EXPECT_EQ(1, ((struct meeting *)mem)->turns);
+		ASSERT_EQ(0, unlink(PEER_REGION));
+	}
 }
 
 TEST_HARNESS_MAIN
