@@ -1,20 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A bounded queue of bytes in a file, which is all that producer.c and
- * consumer.c have in common. Either may come first: a new file is an empty queue.
+ * A bounded queue of bytes in a region, which is all that producer.c and
+ * consumer.c have in common. Either may come first: a new region is an empty queue.
  */
 #ifndef QUEUE_H
 #define QUEUE_H
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <gosync.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 
 #define CAPACITY	256
+#define LAYOUT		1	/* goes up whenever struct queue changes */
 
 struct queue {
 	struct gosync_mutex lock;
@@ -25,20 +23,13 @@ struct queue {
 
 static inline struct queue *queue_open(const char *path)
 {
-	int error, fd = open(path, O_RDWR | O_CREAT, 0660);
-	struct queue *q;
-	struct stat st;
+	void *q;
+	int error = gosync_region_open(path, sizeof(struct queue), LAYOUT, &q);
 
-	if (fd < 0 || fstat(fd, &st))
-		err(1, "%s", path);
-	if (st.st_size && st.st_size != sizeof(*q))
+	if (error == EPROTO)
 		errx(1, "%s holds something else than a queue", path);
-	if (ftruncate(fd, sizeof(*q)))
-		err(1, "%s", path);
-	q = mmap(NULL, sizeof(*q), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (q == MAP_FAILED)
-		err(1, "%s", path);
-	close(fd);
+	if (error)
+		errx(1, "%s: %s", path, strerror(error));
 	error = gosync_init(q);
 	if (error)
 		errx(1, "%s", gosync_strerror(error));
