@@ -23,13 +23,19 @@ tools: $(LIB_A) $(LIB_SO)
 guest-files: $(GUEST)/lib/$(SONAME)
 install-tools: install-lib
 
+# $(call install-template,FILE,DIRECTORY) fills in FILE.in, for that directory under libdir.
+install-template = install -d $(DESTDIR)$(libdir)/$(2) && \
+	sed -e '/SPDX/d' -e 's|@prefix@|$(prefix)|' -e 's|@libdir@|$(libdir)|' \
+	    -e 's|@includedir@|$(includedir)|' -e 's|@VERSION@|$(VERSION)|' -e 's|@SONAME@|$(SONAME)|' \
+	    -e "s|@lib_to_include@|$$(realpath -ms --relative-to=$(libdir) $(includedir))|" \
+	    tools/lib/$(1).in >$(DESTDIR)$(libdir)/$(2)/$(1)
+
 .PHONY: install-lib
 install-lib: $(LIB_A) $(LIB_SO)
 	install -Dm644 -t $(DESTDIR)$(includedir) tools/lib/gosync.h tools/lib/gosync.hpp
 	install -Dm644 -t $(DESTDIR)$(includedir)/linux $(wildcard uapi/linux/*.h)
 	install -Dm644 -t $(DESTDIR)$(libdir) $(LIB_A) $(LIB_SO)
 	cp -P $(O)/lib/$(SONAME) $(O)/lib/libgosync.so $(DESTDIR)$(libdir)
-	install -d $(DESTDIR)$(libdir)/pkgconfig
-	sed -e '/^#/d' -e 's|@prefix@|$(prefix)|' -e 's|@libdir@|$(libdir)|' \
-		-e 's|@includedir@|$(includedir)|' -e 's|@VERSION@|$(VERSION)|' \
-		tools/lib/gosync.pc.in >$(DESTDIR)$(libdir)/pkgconfig/gosync.pc
+	$(call install-template,gosync.pc,pkgconfig)
+	$(call install-template,gosync-config.cmake,cmake/gosync)
+	$(call install-template,gosync-config-version.cmake,cmake/gosync)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * gosync's locks for std::scoped_lock, std::unique_lock and std::shared_lock.
+ * gosync's primitives with the members of their namesakes in std, for shared memory.
  *
  * Each class has the layout of its C object, so zeroed memory is ready for use.
  * The standard's lock() cannot say "taken, but a holder died". So it lets go
@@ -11,8 +11,14 @@
 
 #include <cerrno>
 #include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <functional>
 #include <gosync.h>
+#include <mutex>
+#include <shared_mutex>
 #include <system_error>
+#include <utility>
 
 namespace gosync {
 
@@ -23,15 +29,33 @@ public:
 
 namespace detail {
 
-/* Whether a call that returned @err has left the caller with a lock that it can trust. */
-template <class Object> bool taken(int err, Object *object, void (*unlock)(Object *))
+/* Whether a call that returned @err has got what it waited for. */
+inline bool succeeded(int err)
 {
 	if (!err || err == EBUSY || err == ETIMEDOUT)
 		return !err;
-	if (err != EOWNERDEAD)
-		throw std::system_error(err, std::generic_category(), gosync_strerror(err));
-	unlock(object);
-	throw owner_died();
+	if (err == EOWNERDEAD)
+		throw owner_died();
+	throw std::system_error(err, std::generic_category(), gosync_strerror(err));
+}
+
+/* Whether a call that returned @err has left the caller with a lock that it can trust. */
+template <class Object> bool taken(int err, Object *object, void (*unlock)(Object *))
+{
+	if (err == EOWNERDEAD)
+		unlock(object);
+	return succeeded(err);
+}
+
+/* The most that one call can add to a semaphore, and that a WaitGroup can count. */
+inline constexpr std::ptrdiff_t max_count = 0x7fffffff;
+
+constexpr int count(std::ptrdiff_t n, std::ptrdiff_t max)
+{
+	if (n < 0 || n > max)
+		throw std::system_error(EINVAL, std::generic_category(),
+					"gosync: a count is negative or above max()");
+	return static_cast<int>(n);
 }
 
 /* In floating point, so that duration::max() and time_point::max() do not overflow. */
@@ -39,30 +63,25 @@ using seconds = std::chrono::duration<long double>;
 
 inline timespec after(seconds delay)
 {
-	const seconds longest(0x3fffffff);
-	timespec t;
+	/* 285 years, which is about as many nanoseconds as a long long holds. */
+	const seconds longest(9e9L);
 
 	delay = delay > longest ? longest : delay > seconds::zero() ? delay : seconds::zero();
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	const long long ns = std::chrono::ceil<std::chrono::nanoseconds>(delay).count() + t.tv_nsec;
+	return gosync_after(std::chrono::ceil<std::chrono::nanoseconds>(delay).count());
+}
 
-	t.tv_sec += static_cast<time_t>(ns / 1000000000);
-	t.tv_nsec = static_cast<long>(ns % 1000000000);
-	return t;
+template <class Clock, class Duration> seconds left(const std::chrono::time_point<Clock, Duration> &end)
+{
+	return seconds(end.time_since_epoch()) - seconds(Clock::now().time_since_epoch());
 }
 
 /* The caller's clock need not run with CLOCK_MONOTONIC, so it has the last word. */
-template <class Clock, class Duration, class Try>
-bool until(const std::chrono::time_point<Clock, Duration> &end, Try try_for)
+template <class TimePoint, class Try> bool until(const TimePoint &end, Try try_for)
 {
-	const auto left = [&] {
-		return seconds(end.time_since_epoch()) - seconds(Clock::now().time_since_epoch());
-	};
-
 	do {
-		if (try_for(left()))
+		if (try_for(left(end)))
 			return true;
-	} while (left() > seconds::zero());
+	} while (left(end) > seconds::zero());
 	return false;
 }
 
@@ -83,7 +102,7 @@ public:
 
 	template <class TimePoint> [[nodiscard]] bool try_lock_until(const TimePoint &end)
 	{
-		return until(end, [this](seconds left) { return try_lock_for(left); });
+		return until(end, [this](seconds delay) { return try_lock_for(delay); });
 	}
 
 	/*
@@ -137,6 +156,218 @@ public:
 private:
 	bool shared(int err) { return detail::taken(err, native_handle(), gosync_rwmutex_runlock); }
 };
+
+/*
+ * It waits with a std::unique_lock of either mutex, or a std::shared_lock. If a holder
+ * has died, a wait throws owner_died, and the guard then no longer owns the lock.
+ */
+class condition_variable {
+public:
+	using native_handle_type = gosync_cond *;
+
+	void notify_one() noexcept { gosync_cond_signal(&object); }
+	void notify_all() noexcept { gosync_cond_broadcast(&object); }
+	native_handle_type native_handle() noexcept { return &object; }
+
+	template <class Guard> void wait(Guard &guard) { notified(guard, nullptr); }
+
+	template <class Guard, class Predicate> void wait(Guard &guard, Predicate ready)
+	{
+		while (!ready())
+			wait(guard);
+	}
+
+	template <class Guard> std::cv_status wait_for(Guard &guard, detail::seconds delay)
+	{
+		const timespec deadline = detail::after(delay);
+
+		return status(notified(guard, &deadline));
+	}
+
+	template <class Guard, class Predicate>
+	bool wait_for(Guard &guard, detail::seconds delay, Predicate ready)
+	{
+		return wait_until(guard, std::chrono::steady_clock::now() + delay, std::move(ready));
+	}
+
+	template <class Guard, class TimePoint>
+	std::cv_status wait_until(Guard &guard, const TimePoint &end)
+	{
+		return status(wait_for(guard, detail::left(end)) == std::cv_status::no_timeout ||
+			      detail::left(end) > detail::seconds::zero());
+	}
+
+	template <class Guard, class TimePoint, class Predicate>
+	bool wait_until(Guard &guard, const TimePoint &end, Predicate ready)
+	{
+		/* The clock is asked each time, or a stream of notifications would hide the end. */
+		while (!ready()) {
+			if (!(detail::left(end) > detail::seconds::zero()))
+				return false;
+			wait_until(guard, end);
+		}
+		return true;
+	}
+
+private:
+	static std::cv_status status(bool in_time)
+	{
+		return in_time ? std::cv_status::no_timeout : std::cv_status::timeout;
+	}
+
+	template <class Guard> bool notified(Guard &guard, const timespec *deadline)
+	{
+		if (!guard.owns_lock())
+			return detail::succeeded(EPERM);
+
+		const int err = sleep(guard, deadline);
+
+		if (err == EOWNERDEAD)
+			guard.unlock();
+		return detail::succeeded(err);
+	}
+
+	int sleep(std::unique_lock<mutex> &guard, const timespec *deadline)
+	{
+		gosync_mutex *m = guard.mutex()->native_handle();
+
+		return deadline ? gosync_cond_wait_until(&object, m, deadline) :
+				  gosync_cond_wait(&object, m);
+	}
+
+	int sleep(std::unique_lock<shared_mutex> &guard, const timespec *deadline)
+	{
+		gosync_rwmutex *rw = guard.mutex()->native_handle();
+
+		return deadline ? gosync_cond_wait_write_until(&object, rw, deadline) :
+				  gosync_cond_wait_write(&object, rw);
+	}
+
+	int sleep(std::shared_lock<shared_mutex> &guard, const timespec *deadline)
+	{
+		gosync_rwmutex *rw = guard.mutex()->native_handle();
+
+		return deadline ? gosync_cond_wait_read_until(&object, rw, deadline) :
+				  gosync_cond_wait_read(&object, rw);
+	}
+
+	gosync_cond object{};
+};
+
+/* In zeroed memory it has no token. A token that a dead process had taken is gone. */
+template <std::ptrdiff_t LeastMaxValue = detail::max_count> class counting_semaphore {
+	static_assert(LeastMaxValue >= 0 && LeastMaxValue <= detail::max_count,
+		      "a gosync semaphore counts from 0 to 2^31 - 1");
+
+public:
+	constexpr counting_semaphore() noexcept = default;
+
+	constexpr explicit counting_semaphore(std::ptrdiff_t desired)
+	{
+		object.word.bits = static_cast<unsigned long long>(detail::count(desired, max())) *
+				   GOSYNC_ONE(GOSYNC_SEMA_TOKENS);
+	}
+
+	static constexpr std::ptrdiff_t max() noexcept { return LeastMaxValue; }
+	void acquire() { gosync_sema_acquire(&object); }
+	[[nodiscard]] bool try_acquire() noexcept { return !gosync_sema_tryacquire(&object); }
+	gosync_sema *native_handle() noexcept { return &object; }
+
+	void release(std::ptrdiff_t update = 1)
+	{
+		gosync_sema_release(&object, static_cast<unsigned int>(detail::count(update, max())));
+	}
+
+	[[nodiscard]] bool try_acquire_for(detail::seconds delay)
+	{
+		const timespec deadline = detail::after(delay);
+
+		return detail::succeeded(gosync_sema_acquire_until(&object, &deadline));
+	}
+
+	template <class TimePoint> [[nodiscard]] bool try_acquire_until(const TimePoint &end)
+	{
+		return detail::until(end, [this](auto delay) { return try_acquire_for(delay); });
+	}
+
+private:
+	gosync_sema object{};
+};
+
+using binary_semaphore = counting_semaphore<1>;
+
+/* A WaitGroup that only counts down. In zeroed memory it has already reached zero. */
+class latch {
+public:
+	constexpr latch() noexcept = default;
+
+	constexpr explicit latch(std::ptrdiff_t expected)
+	{
+		object.word.bits = static_cast<unsigned long long>(detail::count(expected, max())) *
+				   GOSYNC_ONE(GOSYNC_WAITGROUP_COUNT);
+	}
+
+	static constexpr std::ptrdiff_t max() noexcept { return detail::max_count; }
+	void wait() const { detail::succeeded(gosync_waitgroup_wait(&object)); }
+	gosync_waitgroup *native_handle() noexcept { return &object; }
+
+	void count_down(std::ptrdiff_t update = 1)
+	{
+		gosync_waitgroup_add(&object, -detail::count(update, max()));
+	}
+
+	void arrive_and_wait(std::ptrdiff_t update = 1)
+	{
+		count_down(update);
+		wait();
+	}
+
+	[[nodiscard]] bool try_wait() const noexcept
+	{
+		const timespec past{};
+
+		/* The first test spares a system call while the count is up. */
+		return !(__gosync_peek(&object.word) & GOSYNC_WAITGROUP_COUNT) &&
+		       !gosync_waitgroup_wait_until(&object, &past);
+	}
+
+	[[nodiscard]] bool try_wait_for(detail::seconds delay) const
+	{
+		const timespec deadline = detail::after(delay);
+
+		return detail::succeeded(gosync_waitgroup_wait_until(&object, &deadline));
+	}
+
+	template <class TimePoint> [[nodiscard]] bool try_wait_until(const TimePoint &end) const
+	{
+		return detail::until(end, [this](auto delay) { return try_wait_for(delay); });
+	}
+
+private:
+	mutable gosync_waitgroup object{};
+};
+
+class once_flag {
+public:
+	gosync_once *native_handle() noexcept { return &object; }
+
+private:
+	gosync_once object{};
+};
+
+/* If @fn throws, or its process dies, the next caller runs its own. */
+template <class Callable, class... Args> void call_once(once_flag &flag, Callable &&fn, Args &&...args)
+{
+	auto call = [&] {
+		static_cast<void>(std::invoke(std::forward<Callable>(fn), std::forward<Args>(args)...));
+	};
+	const auto run = [](void *arg) {
+		(*static_cast<decltype(call) *>(arg))();
+		return 0;
+	};
+
+	detail::succeeded(gosync_once_do(flag.native_handle(), run, &call));
+}
 
 } /* namespace gosync */
 

@@ -2,6 +2,7 @@
 /* gosync.hpp under the standard library's guards. */
 #include <cstdio>
 #include <gosync.hpp>
+#include <memory>
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
@@ -16,10 +17,23 @@ using std::chrono::system_clock;
 
 static_assert(sizeof(gosync::mutex) == sizeof(gosync_mutex));
 static_assert(sizeof(gosync::shared_mutex) == sizeof(gosync_rwmutex));
+static_assert(sizeof(gosync::condition_variable) == sizeof(gosync_cond));
+static_assert(sizeof(gosync::counting_semaphore<>) == sizeof(gosync_sema));
+static_assert(sizeof(gosync::latch) == sizeof(gosync_waitgroup));
+static_assert(sizeof(gosync::once_flag) == sizeof(gosync_once));
+static_assert(gosync::binary_semaphore::max() == 1 && gosync::latch::max() == INT32_MAX);
+
+/* The constructors need no code at run time. */
+[[maybe_unused]] constexpr gosync::binary_semaphore constant_semaphore(1);
+[[maybe_unused]] constexpr gosync::latch constant_latch(1);
 
 static struct shared {
 	gosync::mutex m;
 	gosync::shared_mutex rw;
+	gosync::condition_variable cv;
+	gosync::counting_semaphore<> sema;
+	gosync::latch latch;
+	gosync::once_flag once;
 	long count;
 } *s;
 
@@ -63,11 +77,16 @@ static void shared_lock_admits_only_readers()
 	CHECK(reap(CHILD(CHECK(!s->rw.try_lock()))) == 0);
 }
 
-template <class Take> static bool fails_after_10ms(Take take)
+template <class Wait> static bool false_after_10ms(Wait wait)
 {
 	const auto start = steady_clock::now();
 
-	return !take().owns_lock() && steady_clock::now() - start >= 10ms;
+	return !wait() && steady_clock::now() - start >= 10ms;
+}
+
+template <class Take> static bool fails_after_10ms(Take take)
+{
+	return false_after_10ms([&] { return take().owns_lock(); });
 }
 
 static void waits_time_out()
@@ -122,12 +141,123 @@ static void once_survives_an_exception()
 	CHECK(!gosync_once_do(&once, [](void *) { return s->count++, 0; }, s) && s->count == 1);
 }
 
+template <class Guard, class Lock> static void condition_wakes_one_and_all(Lock &lock)
+{
+	const auto await_count = [&](long n) {
+		Guard guard(lock);
+
+		if (n == 1)
+			s->cv.wait(guard, [] { return s->count >= 1; });
+		else if (n == 2)
+			CHECK(s->cv.wait_for(guard, std::chrono::hours::max(), [] { return s->count >= 2; }));
+		else
+			CHECK(s->cv.wait_until(guard, system_clock::time_point::max()) ==
+			      std::cv_status::no_timeout);
+		CHECK(guard.owns_lock());
+	};
+	const auto set_count = [&](long n) {
+		std::scoped_lock guard(lock);
+
+		s->count = n;
+	};
+	pid_t children[3];
+
+	for (int i = 0; i < 3; i++) {
+		children[i] = CHILD(await_count(i + 1));
+		CHECK(EVENTUALLY(WAITERS(s->cv.native_handle()) == i + 1 && is_asleep(children[i])));
+	}
+	set_count(1);
+	s->cv.notify_one();
+	CHECK(reap(children[0]) == 0 && WAITERS(s->cv.native_handle()) == 2);
+	set_count(2);
+	s->cv.notify_all();
+	CHECK(reap(children[1]) == 0 && reap(children[2]) == 0);
+}
+
+/* It runs at half the speed of CLOCK_MONOTONIC. */
+struct slow_clock : steady_clock {
+	using time_point = std::chrono::time_point<slow_clock, duration>;
+
+	static time_point now() { return time_point(steady_clock::now().time_since_epoch() / 2); }
+};
+
+static void condition_times_out()
+{
+	const auto never = [] { return false; };
+	std::unique_lock guard(s->m);
+
+	CHECK(false_after_10ms([&] { return s->cv.wait_for(guard, 10ms) != std::cv_status::timeout; }));
+	CHECK(false_after_10ms([&] { return s->cv.wait_for(guard, 0.01s, never); }));
+	CHECK(false_after_10ms([&] { return s->cv.wait_until(guard, slow_clock::now() + 6ms, never); }));
+	CHECK(s->cv.wait_until(guard, steady_clock::time_point::min()) == std::cv_status::timeout);
+	CHECK(s->cv.wait_for(guard, -1h, [] { return true; }));
+	guard.unlock();
+	CHECK(throws<std::system_error>([&] { s->cv.wait(guard); }));
+}
+
+template <class Guard, class Lock> static void condition_throws_a_death(Lock &lock)
+{
+	Guard guard(lock);
+	pid_t child = CHILD(lock.lock());
+
+	CHECK(throws([&] { s->cv.wait(guard, [] { return false; }); }));
+	CHECK(!guard.owns_lock() && reap(child) == 0);
+	/* This would wait for ever, had the waiter kept the lock. */
+	lock.lock_or_repair([] { s->count++; });
+	CHECK(s->count == 1);
+}
+
+static void semaphore_counts()
+{
+	gosync::counting_semaphore<3> two(2);
+
+	CHECK(two.try_acquire() && two.try_acquire_for(0s) && !two.try_acquire());
+	CHECK(false_after_10ms([] { return s->sema.try_acquire_for(10ms); }));
+	CHECK(false_after_10ms([] { return s->sema.try_acquire_until(slow_clock::now() + 6ms); }));
+	CHECK(throws<std::system_error>([&] { two.release(4); }));
+	CHECK(throws<std::system_error>([] { gosync::binary_semaphore(-1); }));
+
+	pid_t child = CHILD(s->sema.acquire());
+
+	CHECK(EVENTUALLY(WAITERS(s->sema.native_handle()) == 1));
+	s->sema.release(2);
+	CHECK(reap(child) == 0 && s->sema.try_acquire() && !s->sema.try_acquire());
+}
+
+static void latch_opens_at_zero()
+{
+	CHECK(s->latch.try_wait());
+	new (&s->latch) gosync::latch(4);
+
+	pid_t waiter = CHILD(s->latch.wait()), arriver = CHILD(s->latch.arrive_and_wait());
+
+	CHECK(EVENTUALLY(WAITERS(s->latch.native_handle()) == 2));
+	s->latch.count_down(2);
+	s->latch.count_down(0);
+	CHECK(!s->latch.try_wait() && throws<std::system_error>([] { s->latch.count_down(-1); }));
+	CHECK(false_after_10ms([] { return s->latch.try_wait_for(10ms); }));
+	CHECK(false_after_10ms([] { return s->latch.try_wait_until(steady_clock::now() + 10ms); }));
+	s->latch.count_down();
+	CHECK(reap(waiter) == 0 && reap(arriver) == 0 && s->latch.try_wait());
+}
+
+static void call_once_runs_until_a_call_returns()
+{
+	const auto add = [](std::unique_ptr<int> n, long &to) { return to += *n; };
+
+	CHECK(throws<int>([] { gosync::call_once(s->once, [] { throw 1; }); }));
+	CHECK(reap(CHILD(gosync::call_once(s->once, _exit, 7))) == 7);
+	CHECK(reap(CHILD(gosync::call_once(s->once, add, std::make_unique<int>(5), s->count))) == 0);
+	gosync::call_once(s->once, &gosync::mutex::lock, s->m);
+	CHECK(s->count == 5 && s->m.try_lock());
+}
+
+static int tests;
+
 static void run(const char *name, void (*test)())
 {
-	static int n;
-
 	s = static_cast<shared *>(shared_alloc(sizeof(*s)));
-	printf("%s %d %s\n", reap(CHILD(alarm(60); test())) ? "not ok" : "ok", ++n, name);
+	printf("%s %d %s\n", reap(CHILD(alarm(60); test())) ? "not ok" : "ok", ++tests, name);
 	fflush(stdout);
 }
 
@@ -143,5 +273,14 @@ int main()
 	RUN(death_is_thrown_until_repaired(s->rw));
 	RUN(readers_see_a_death());
 	RUN(once_survives_an_exception());
-	puts("1..8");
+	RUN(condition_wakes_one_and_all<std::unique_lock<gosync::mutex>>(s->m));
+	RUN(condition_wakes_one_and_all<std::unique_lock<gosync::shared_mutex>>(s->rw));
+	RUN(condition_wakes_one_and_all<std::shared_lock<gosync::shared_mutex>>(s->rw));
+	RUN(condition_times_out());
+	RUN(condition_throws_a_death<std::unique_lock<gosync::mutex>>(s->m));
+	RUN(condition_throws_a_death<std::shared_lock<gosync::shared_mutex>>(s->rw));
+	RUN(semaphore_counts());
+	RUN(latch_opens_at_zero());
+	RUN(call_once_runs_until_a_call_returns());
+	printf("1..%d\n", tests);
 }
