@@ -2,7 +2,8 @@
 /*
  * Lockdep is opt-in. A zeroed object has no room for a lockdep map, and lockdep
  * objects to an unlock by another task, which gosync allows. So the map is a
- * class, kept apart from the locks, that the caller names at each call.
+ * class, kept apart from the locks. A driver names it once, in a lock type of its
+ * own, or at each call if a lock's class is known only at run time.
  *
  * A lock with a class must be released by the task that took it. Without
  * CONFIG_DEBUG_LOCK_ALLOC a class takes no space and adds no code.
@@ -12,6 +13,7 @@
 
 #include <gosync/mutex.h>
 #include <gosync/rwmutex.h>
+#include <linux/build_bug.h>
 #include <linux/instruction_pointer.h>
 #include <linux/lockdep.h>
 
@@ -77,6 +79,102 @@ static __always_inline void gosync_lockdep_assert_held(struct gosync_lock_class 
 {
 	lockdep_assert(lock_is_held(&class->map) != LOCK_STATE_NOT_HELD);
 }
+
+/* The result of @wait, which is 0 or an errno, with lockdep told of it. */
+#define __gosync_checked_wait(class, flags, wait) ({					\
+	int __err;									\
+											\
+	gosync_lockdep_acquire(&(class), 0, flags);					\
+	__err = (wait);									\
+	if (__err)									\
+		gosync_lockdep_release(&(class));					\
+	__err;										\
+})
+
+/*
+ * The calls for one side of a struct @name. @kind is mutex or rwmutex, and @r is
+ * "r" for the reader's side and otherwise empty.
+ */
+#define __GOSYNC_CHECKED_SIDE(name, class, kind, r, flags)				\
+static __always_inline __maybe_unused void						\
+name##_##r##lock_nested(struct name *l, unsigned int subclass)				\
+{											\
+	gosync_lockdep_acquire(&(class), subclass, flags);				\
+	gosync_##kind##_##r##lock(&l->kind);						\
+}											\
+static __always_inline __maybe_unused void name##_##r##lock(struct name *l)		\
+{											\
+	name##_##r##lock_nested(l, 0);							\
+}											\
+static __always_inline __maybe_unused int __must_check					\
+name##_##r##lock_interruptible(struct name *l)						\
+{											\
+	return __gosync_checked_wait(class, flags,					\
+			gosync_##kind##_##r##lock_interruptible(&l->kind));		\
+}											\
+static __always_inline __maybe_unused int __must_check					\
+name##_##r##lock_killable(struct name *l)						\
+{											\
+	return __gosync_checked_wait(class, flags,					\
+			gosync_##kind##_##r##lock_killable(&l->kind));			\
+}											\
+static __always_inline __maybe_unused int __must_check					\
+name##_##r##lock_timeout(struct name *l, long timeout)					\
+{											\
+	return __gosync_checked_wait(class, flags,					\
+			gosync_##kind##_##r##lock_timeout(&l->kind, timeout));		\
+}											\
+static __always_inline __maybe_unused bool __must_check					\
+name##_try##r##lock(struct name *l)							\
+{											\
+	if (!gosync_##kind##_try##r##lock(&l->kind))					\
+		return false;								\
+	gosync_lockdep_acquire(&(class), 0, (flags) | GOSYNC_LOCKDEP_TRY);		\
+	return true;									\
+}											\
+static __always_inline __maybe_unused void name##_##r##unlock(struct name *l)		\
+{											\
+	gosync_lockdep_release(&(class));						\
+	gosync_##kind##_##r##unlock(&l->kind);						\
+}
+
+/**
+ * DEFINE_GOSYNC_MUTEX_TYPE() - define a type of mutex that lockdep checks
+ * @name: of the struct, of its guard, and the prefix of its calls
+ * @class: the struct gosync_lock_class of all mutexes of this type
+ *
+ * The struct's only member is a struct gosync_mutex named mutex. The calls are
+ * name_lock, _lock_interruptible, _lock_killable, _lock_timeout, _trylock and
+ * _unlock, as for that; and name_lock_nested, which also takes a subclass.
+ */
+#define DEFINE_GOSYNC_MUTEX_TYPE(name, class)						\
+	struct name {									\
+		struct gosync_mutex mutex;						\
+	};										\
+	__GOSYNC_CHECKED_SIDE(name, class, mutex, /* no r */, 0)			\
+	__GOSYNC_GUARDS(name, struct name, name##_lock, name##_trylock, name##_unlock)	\
+	static_assert(sizeof(struct name) == sizeof(struct gosync_mutex))
+
+/**
+ * DEFINE_GOSYNC_RWMUTEX_TYPE() - define a type of RWMutex that lockdep checks
+ * @name: of the struct, and the prefix of its calls and its guards
+ * @class: the struct gosync_lock_class of all locks of this type
+ *
+ * The struct's only member is a struct gosync_rwmutex named rwmutex. It has the
+ * calls of a mutex type, and for readers name_rlock with the same forms,
+ * name_tryrlock and name_runlock. The guards are name_write and name_read.
+ */
+#define DEFINE_GOSYNC_RWMUTEX_TYPE(name, class)						\
+	struct name {									\
+		struct gosync_rwmutex rwmutex;						\
+	};										\
+	__GOSYNC_CHECKED_SIDE(name, class, rwmutex, /* no r */, 0)			\
+	__GOSYNC_CHECKED_SIDE(name, class, rwmutex, r, GOSYNC_LOCKDEP_READ)		\
+	__GOSYNC_GUARDS(name##_write, struct name,					\
+			name##_lock, name##_trylock, name##_unlock)			\
+	__GOSYNC_GUARDS(name##_read, struct name,					\
+			name##_rlock, name##_tryrlock, name##_runlock)			\
+	static_assert(sizeof(struct name) == sizeof(struct gosync_rwmutex))
 
 /**
  * gosync_mutex_lock_class() - gosync_mutex_lock(), checked by lockdep

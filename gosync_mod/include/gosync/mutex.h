@@ -97,4 +97,7 @@ static __always_inline void gosync_mutex_unlock(struct gosync_mutex *m)
 		__gosync_mutex_unlock(m);
 }
 
+__GOSYNC_GUARDS(gosync_mutex, struct gosync_mutex,
+		gosync_mutex_lock, gosync_mutex_trylock, gosync_mutex_unlock)
+
 #endif

@@ -191,4 +191,9 @@ static inline void gosync_rwmutex_runlock(struct gosync_rwmutex *rw)
 	__gosync_rwmutex_runlock_at(rw, __gosync_home_slot(raw_smp_processor_id()));
 }
 
+__GOSYNC_GUARDS(gosync_rwmutex_write, struct gosync_rwmutex,
+		gosync_rwmutex_lock, gosync_rwmutex_trylock, gosync_rwmutex_unlock)
+__GOSYNC_GUARDS(gosync_rwmutex_read, struct gosync_rwmutex,
+		gosync_rwmutex_rlock, gosync_rwmutex_tryrlock, gosync_rwmutex_runlock)
+
 #endif

@@ -2,6 +2,7 @@
 /* The kernel's checkers catch misuse of gosync. Lockdep is off after the last case. */
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/sched/signal.h>
 #include <trace/events/printk.h>
 
 #include "scene.h"
@@ -10,6 +11,9 @@ static DEFINE_GOSYNC_LOCK_CLASS(mutex_class);
 static DEFINE_GOSYNC_LOCK_CLASS(rw_class);
 static DEFINE_MUTEX(kernel_mutex);
 static struct objects o;
+
+DEFINE_GOSYNC_MUTEX_TYPE(typed_mutex, mutex_class);
+DEFINE_GOSYNC_RWMUTEX_TYPE(typed_rw, rw_class);
 
 static const char *awaited;
 static bool reported;
@@ -130,6 +134,114 @@ static void correct_use_of_classes_is_not_reported(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, debug_locks);
 }
 
+#define WRITER	0
+#define READER	1
+
+static bool lockdep_sees(struct gosync_lock_class *class, int side)
+{
+	return lock_is_held_type(&class->map, side) == LOCK_STATE_HELD;
+}
+
+/* Each way to take one side of @l tells lockdep, and so does the release. */
+#define EXPECT_CHECKED(l, class, side, lock, trylock, unlock)				\
+	do {										\
+		for (int form = 0; form < 5; form++) {					\
+			if (form == 0)							\
+				lock(l);						\
+			else								\
+				KUNIT_ASSERT_EQ(test, 0,				\
+						form == 1 ? lock##_interruptible(l) :	\
+						form == 2 ? lock##_killable(l) :	\
+						form == 3 ? lock##_timeout(l, HZ) :	\
+							    !trylock(l));		\
+			KUNIT_EXPECT_TRUE(test, lockdep_sees(class, side));		\
+			unlock(l);							\
+			KUNIT_EXPECT_FALSE(test, lockdep_sees(class, side));		\
+		}									\
+	} while (0)
+
+static void typed_locks_tell_lockdep(struct kunit *test)
+{
+	static struct typed_mutex m, inner;
+	static struct typed_rw rw;
+
+	EXPECT_CHECKED(&m, &mutex_class, WRITER,
+		       typed_mutex_lock, typed_mutex_trylock, typed_mutex_unlock);
+	EXPECT_CHECKED(&rw, &rw_class, WRITER, typed_rw_lock, typed_rw_trylock, typed_rw_unlock);
+	EXPECT_CHECKED(&rw, &rw_class, READER, typed_rw_rlock, typed_rw_tryrlock, typed_rw_runlock);
+
+	typed_mutex_lock(&m);
+	typed_mutex_lock_nested(&inner, SINGLE_DEPTH_NESTING);
+	typed_mutex_unlock(&inner);
+	typed_mutex_unlock(&m);
+
+	/* A try may go against the order, which the case before this one has set. */
+	scoped_guard(typed_rw_read, &rw) {
+		KUNIT_EXPECT_TRUE(test, lockdep_sees(&rw_class, READER));
+		KUNIT_ASSERT_TRUE(test, typed_mutex_trylock(&m));
+		typed_mutex_unlock(&m);
+	}
+	scoped_guard(typed_rw_write, &rw)
+		KUNIT_EXPECT_TRUE(test, lockdep_sees(&rw_class, WRITER));
+	KUNIT_EXPECT_EQ(test, current->lockdep_depth, 0);
+	KUNIT_EXPECT_TRUE(test, debug_locks);
+}
+
+static void failed_waits_leave_nothing_held(struct kunit *test)
+{
+	static struct typed_mutex m;
+
+	/* Taken behind lockdep's back, as if by another task. */
+	guard(gosync_mutex)(&m.mutex);
+	KUNIT_EXPECT_FALSE(test, typed_mutex_trylock(&m));
+	KUNIT_EXPECT_EQ(test, typed_mutex_lock_timeout(&m, 1), -ETIMEDOUT);
+
+	allow_signal(SIGKILL);
+	send_sig(SIGKILL, current, 1);
+	scoped_guard(typed_mutex_intr, &m)
+		KUNIT_FAIL(test, "an interrupted guard ran its body");
+	scoped_guard(typed_mutex_kill, &m)
+		KUNIT_FAIL(test, "a killed guard ran its body");
+	flush_signals(current);
+
+	KUNIT_EXPECT_EQ(test, current->lockdep_depth, 0);
+	KUNIT_EXPECT_FALSE(test, gosync_mutex_trylock(&m.mutex));
+}
+
+/* Define a function that counts the forms of a guard that get the lock, one after the other. */
+#define DEFINE_GUARD_COUNTER(fn, name, lock)		\
+static int fn(void)					\
+{							\
+	int entered = 0;				\
+							\
+	scoped_cond_guard(name##_try, return 0, lock)	\
+		entered++;				\
+	scoped_guard(name##_intr, lock)			\
+		entered++;				\
+	scoped_guard(name##_kill, lock)			\
+		entered++;				\
+	return entered;					\
+}
+
+DEFINE_GUARD_COUNTER(mutex_guards, gosync_mutex, &o.mutex)
+DEFINE_GUARD_COUNTER(read_guards, gosync_rwmutex_read, &o.rw)
+DEFINE_GUARD_COUNTER(write_guards, gosync_rwmutex_write, &o.rw)
+
+static void guards_hold_for_their_scope(struct kunit *test)
+{
+	scoped_guard(gosync_mutex, &o.mutex)
+		KUNIT_EXPECT_EQ(test, mutex_guards(), 0);
+	KUNIT_EXPECT_EQ(test, mutex_guards(), 3);
+
+	scoped_guard(gosync_rwmutex_write, &o.rw)
+		KUNIT_EXPECT_EQ(test, read_guards(), 0);
+	scoped_guard(gosync_rwmutex_read, &o.rw) {
+		KUNIT_EXPECT_EQ(test, write_guards(), 0);
+		KUNIT_EXPECT_EQ(test, read_guards(), 3);
+	}
+	KUNIT_EXPECT_EQ(test, write_guards(), 3);
+}
+
 static void assertion_without_the_lock_is_reported(struct kunit *test)
 {
 	await_report("gosync/lockdep.h");
@@ -140,6 +252,8 @@ static void assertion_without_the_lock_is_reported(struct kunit *test)
 /* Lockdep reports once a boot, so one cycle runs through both types: mutex, rwmutex, kernel. */
 static void inversion_against_struct_mutex_is_reported(struct kunit *test)
 {
+	static struct typed_mutex of_the_same_class;
+
 	gosync_mutex_lock_class(&o.mutex, &mutex_class);
 	gosync_rwmutex_rlock_class(&o.rw, &rw_class);
 	gosync_mutex_unlock_class(&o.mutex, &mutex_class);
@@ -149,10 +263,9 @@ static void inversion_against_struct_mutex_is_reported(struct kunit *test)
 
 	await_report("mutex_class --> rw_class --> kernel_mutex");
 	WRITE_ONCE(awaited, "possible circular locking dependency");
-	gosync_mutex_lock_class(&o.mutex, &mutex_class);
-	gosync_mutex_unlock_class(&o.mutex, &mutex_class);
+	scoped_guard(typed_mutex, &of_the_same_class)
+		KUNIT_EXPECT_TRUE(test, reported);
 	mutex_unlock(&kernel_mutex);
-	KUNIT_EXPECT_TRUE(test, reported);
 }
 
 static int zero_objects(struct kunit *test)
@@ -175,6 +288,9 @@ static void unwatch_log(struct kunit_suite *suite)
 static struct kunit_case checkers_cases[] = {
 	CASE_FOR(wait_in_atomic_context_is_reported, sleeper),
 	CASE(correct_use_of_classes_is_not_reported),
+	CASE(typed_locks_tell_lockdep),
+	CASE(failed_waits_leave_nothing_held),
+	CASE(guards_hold_for_their_scope),
 	CASE(assertion_without_the_lock_is_reported),
 	CASE(inversion_against_struct_mutex_is_reported),
 	{}
