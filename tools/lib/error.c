@@ -6,18 +6,23 @@
 #include <string.h>
 #include <unistd.h>
 
+#define NO_DEVICE \
+	"there is no " GOSYNC_DEVICE ": run 'modprobe gosync'; in a container or a chroot, pass the device in"
+
 const char *gosync_strerror(int err)
 {
 	switch (err) {
 	case ENOENT:
+		return NO_DEVICE ". Of a region: its directory is missing";
 	case ENODEV:
-		return "there is no " GOSYNC_DEVICE
-		       ": run 'modprobe gosync'; in a container or a chroot, pass the device in";
+		return NO_DEVICE;
 	case EACCES:
 		return "no permission to open " GOSYNC_DEVICE
-		       ": check its mode; after dropping privileges, leave libgosync's descriptor open";
+		       ": check its mode; after dropping privileges, leave libgosync's descriptor open"
+		       ". Of a region: it is another user's, or may have been planted";
 	case EPROTO:
-		return "libgosync and the gosync module are of different versions: upgrade both";
+		return "libgosync and the gosync module are of different versions: upgrade both"
+		       ". Of a region: the file is none of this size and layout";
 	case ENOMEM:
 		return "out of memory, or past this user's cap: see the module's max_per_user";
 	case EINVAL:
@@ -25,7 +30,8 @@ const char *gosync_strerror(int err)
 	case EFAULT:
 		return "the object's memory is unmapped, read-only or truncated: keep it mapped";
 	case EOPNOTSUPP:
-		return "the object is in device memory or DAX, or spans two files: move it";
+		return "the object is in device memory or DAX, or spans two files: move it"
+		       ". Of a region: this filesystem cannot hold one";
 	case EMEDIUMTYPE:
 		return "the object is in memfd_secret() memory, which the kernel cannot reach: move it";
 	case EPERM:

@@ -70,7 +70,7 @@ struct timespec gosync_after(long long ns) GOSYNC_TIMED(gosync_after);
  * @path: the file; a name without a slash is one in /dev/shm
  * @size: of the memory, in bytes
  * @layout: a number of the caller's own, which it changes when the memory's layout changes
- * @mem: receives the memory's address, which is aligned to a page
+ * @mem: receives the memory's address, which is aligned to a page, or NULL after a failure
  *
  * Any number of processes may call this at once, and be stopped or killed inside
  * it. All get the same memory, which starts as zeroes and has its storage
@@ -78,7 +78,9 @@ struct timespec gosync_after(long long ns) GOSYNC_TIMED(gosync_after);
  *
  * Return: 0; EPROTO if the file is no region, or one of another size or layout;
  * EACCES if another user may have planted it in a directory that they share;
- * ENOSPC; EINVAL if @size is 0; or another error from open() or mmap().
+ * ENOSPC; EFBIG if @size is past RLIMIT_FSIZE or the address space; EINVAL if @size
+ * is 0 or @path is empty; ELOOP if the name is a symbolic link; EOPNOTSUPP if the
+ * filesystem cannot create a file atomically; or another error from open() or mmap().
  */
 int GOSYNC_MUST_CHECK gosync_region_open(const char *path, size_t size, unsigned int layout,
 					 void **mem);
@@ -92,7 +94,8 @@ int GOSYNC_MUST_CHECK gosync_region_open(const char *path, size_t size, unsigned
  *	directory, another user's file is accepted only if @mode lets that user in.
  * @mem: receives the memory's address
  *
- * Return: as gosync_region_open().
+ * Return: as gosync_region_open(), and EINVAL unless @mode includes 0600 and is
+ * within 0777.
  */
 int GOSYNC_MUST_CHECK gosync_region_open_mode(const char *path, size_t size, unsigned int layout,
 					      mode_t mode, void **mem);

@@ -126,6 +126,29 @@ private:
 	Object object{};
 };
 
+template <class Object, auto Lock, auto Try, auto Until, auto Unlock, auto... Writer>
+class shared : public exclusive<Object, Writer...> {
+public:
+	void lock_shared() { read(Lock(this->native_handle())); }
+	[[nodiscard]] bool try_lock_shared() { return read(Try(this->native_handle())); }
+	void unlock_shared() noexcept { Unlock(this->native_handle()); }
+
+	[[nodiscard]] bool try_lock_shared_for(seconds delay)
+	{
+		const timespec deadline = after(delay);
+
+		return read(Until(this->native_handle(), &deadline));
+	}
+
+	template <class TimePoint> [[nodiscard]] bool try_lock_shared_until(const TimePoint &end)
+	{
+		return until(end, [this](seconds delay) { return try_lock_shared_for(delay); });
+	}
+
+private:
+	bool read(int err) { return taken(err, this->native_handle(), Unlock); }
+};
+
 } /* namespace detail */
 
 class mutex : public detail::exclusive<gosync_mutex, gosync_mutex_lock, gosync_mutex_trylock,
@@ -133,33 +156,21 @@ class mutex : public detail::exclusive<gosync_mutex, gosync_mutex_lock, gosync_m
 				       gosync_mutex_consistent> {};
 
 class shared_mutex
-	: public detail::exclusive<gosync_rwmutex, gosync_rwmutex_lock, gosync_rwmutex_trylock,
-				   gosync_rwmutex_lock_until, gosync_rwmutex_unlock,
-				   gosync_rwmutex_consistent> {
-public:
-	void lock_shared() { shared(gosync_rwmutex_rlock(native_handle())); }
-	[[nodiscard]] bool try_lock_shared() { return shared(gosync_rwmutex_tryrlock(native_handle())); }
-	void unlock_shared() noexcept { gosync_rwmutex_runlock(native_handle()); }
+	: public detail::shared<gosync_rwmutex, gosync_rwmutex_rlock, gosync_rwmutex_tryrlock,
+				gosync_rwmutex_rlock_until, gosync_rwmutex_runlock,
+				gosync_rwmutex_lock, gosync_rwmutex_trylock, gosync_rwmutex_lock_until,
+				gosync_rwmutex_unlock, gosync_rwmutex_consistent> {};
 
-	[[nodiscard]] bool try_lock_shared_for(detail::seconds delay)
-	{
-		const timespec deadline = detail::after(delay);
-
-		return shared(gosync_rwmutex_rlock_until(native_handle(), &deadline));
-	}
-
-	template <class TimePoint> [[nodiscard]] bool try_lock_shared_until(const TimePoint &end)
-	{
-		return detail::until(end, [this](auto left) { return try_lock_shared_for(left); });
-	}
-
-private:
-	bool shared(int err) { return detail::taken(err, native_handle(), gosync_rwmutex_runlock); }
-};
+class small_shared_mutex
+	: public detail::shared<gosync_small_rwmutex, gosync_small_rwmutex_rlock,
+				gosync_small_rwmutex_tryrlock, gosync_small_rwmutex_rlock_until,
+				gosync_small_rwmutex_runlock, gosync_small_rwmutex_lock,
+				gosync_small_rwmutex_trylock, gosync_small_rwmutex_lock_until,
+				gosync_small_rwmutex_unlock, gosync_small_rwmutex_consistent> {};
 
 /*
- * It waits with a std::unique_lock of either mutex, or a std::shared_lock. If a holder
- * has died, a wait throws owner_died, and the guard then no longer owns the lock.
+ * It waits with a std::unique_lock of a mutex or shared_mutex, or a std::shared_lock.
+ * If a holder has died, a wait throws owner_died, and the guard then no longer owns the lock.
  */
 class condition_variable {
 public:

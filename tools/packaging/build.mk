@@ -51,5 +51,6 @@ uninstall:
 	rm -rf $(O)/stage
 	$(MAKE) -s install-files DESTDIR=$(O)/stage
 	find $(O)/stage ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -f
-	rm -rf $(O)/stage $(DESTDIR)$(SOURCE_DIR) $(DESTDIR)$(datadir)/gosync
+	rm -rf $(O)/stage $(DESTDIR)$(SOURCE_DIR) $(DESTDIR)$(datadir)/gosync \
+		$(DESTDIR)$(libdir)/cmake/gosync
 	$(update_caches)

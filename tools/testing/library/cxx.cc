@@ -30,6 +30,7 @@ static_assert(gosync::binary_semaphore::max() == 1 && gosync::latch::max() == IN
 static struct shared {
 	gosync::mutex m;
 	gosync::shared_mutex rw;
+	gosync::small_shared_mutex small;
 	gosync::condition_variable cv;
 	gosync::counting_semaphore<> sema;
 	gosync::latch latch;
@@ -67,6 +68,13 @@ static void scoped_lock_excludes()
 	gate.unlock();
 	count_up();
 	CHECK(reap(child) == 0 && s->count == 600);
+}
+
+static void small_readers_share()
+{
+	std::shared_lock guard(s->small);
+
+	CHECK(!reap(CHILD(CHECK(!s->small.try_lock() && s->small.try_lock_shared_for(1s)))));
 }
 
 static void shared_lock_admits_only_readers()
@@ -271,6 +279,8 @@ int main()
 	RUN(the_longest_wait_does_not_overflow());
 	RUN(death_is_thrown_until_repaired(s->m));
 	RUN(death_is_thrown_until_repaired(s->rw));
+	RUN(death_is_thrown_until_repaired(s->small));
+	RUN(small_readers_share());
 	RUN(readers_see_a_death());
 	RUN(once_survives_an_exception());
 	RUN(condition_wakes_one_and_all<std::unique_lock<gosync::mutex>>(s->m));

@@ -60,10 +60,10 @@ exports() {
 sizes() {
 	local lines
 
-	mapfile -t lines < <(awk '/^``struct gosync_[a-z]*`` +[0-9]/ { gsub(/`/, "")
+	mapfile -t lines < <(awk '/^``struct gosync_[a-z_]*`` +[0-9]/ { gsub(/`/, "")
 		printf "_Static_assert(sizeof(struct %s) == %s && _Alignof(struct %s) == %s, \"\");\n",
 			$2, $3, $2, $4 }' "$top/Documentation/library-api.rst")
-	((${#lines[@]} == 6))
+	((${#lines[@]} == 7))
 	compile gcc c11 '#include <gosync.h>' "${lines[@]}"
 	printf '%s\n' '#include <linux/gosync_word.h>' "${lines[@]}" |
 		gcc -m32 -I opt/include -fsyntax-only -x c -
