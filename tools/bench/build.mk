@@ -25,11 +25,14 @@ install-bench: $(BENCH)
 	install -Dm755 -t $(DESTDIR)$(bindir) $<
 	install -Dm644 -t $(DESTDIR)$(mandir)/man1 tools/bench/gosync-bench.1
 
+BENCH_KERNEL = $(if $(filter command line,$(origin K)),$(K),native)
+
 ## make bench ARGS=... K=... only some of it (see gosync-bench --help), or on another kernel
 ## make bench K=counted      count instructions, on one emulated CPU
 ## make bench-peers          compare kthreads with Go, parking_lot and nsync on the host
 bench:
-	@tools/bench/run $(if $(filter command line,$(origin K)),$(K),native) $(ARGS)
+	@tools/bench/run locks $(BENCH_KERNEL) $(ARGS)
+	@$(if $(ARGS),,tools/bench/run programs $(BENCH_KERNEL))
 
 bench-peers:
 	@tools/bench/peers/run
