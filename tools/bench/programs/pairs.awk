@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-# From the JSON of gosync-bench-programs: what a lock and an unlock take together, in nanoseconds.
+# From the JSON of gosync-bench-programs: what a lock and an unlock take together.
 # Under "gosyncctl run" a private mutex stays glibc's, so there the difference is the library's cost.
+
+BEGIN { unit = ENVIRON["GOSYNC_GUEST"] == "counted" ? "instructions" : "ns" }
 
 { gsub(/[",]/, "") }
 
@@ -14,8 +16,8 @@ $1 == "ops_per_s:" && shape ~ /^pair-/ && alone {
 		next
 	}
 	stock = 1e9 / $2
-	printf "%s: %.2f ns through the library, %.2f ns on glibc", shape, ours, stock
+	printf "%s: %.2f %s through the library, %.2f on glibc", shape, ours, unit, stock
 	if (shape == "pair-private")
-		printf "; it adds %.2f ns to a call; limit 2 ns", (ours - stock) / 2
+		printf "; it adds %.2f to a call%s", (ours - stock) / 2, unit == "ns" ? "; limit 2" : ""
 	print ""
 }
