@@ -20,6 +20,11 @@
 #error "gosync needs a 64-bit kernel"
 #endif
 
+/* Spares a variable the zeroing of CONFIG_INIT_STACK_ALL_ZERO. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef HAVE_hrtimer_setup
 #define hrtimer_setup(timer, fn, clock, mode)		\
 	do {						\

@@ -98,6 +98,10 @@ static long gosync_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	case GOSYNC_IOC_ALIVE:
 		gosync_epoch_expire_soon();
 		return arg == (u32)arg && gosync_member_alive(arg);
+	case GOSYNC_IOC_SELECT:
+		return gosync_ioctl_select(uarg);
+	case GOSYNC_IOC_POLL_OPEN:
+		return gosync_ioctl_poll_open(uarg);
 	case GOSYNC_IOC_LIST:
 	case GOSYNC_IOC_SHOW:
 		return gosync_ioctl_inspect(cmd, uarg);

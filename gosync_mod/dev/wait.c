@@ -14,7 +14,6 @@
 #define LIMITS		(GOSYNC_WAIT_TRY | TIMED)
 #define PASSES		(GOSYNC_WAIT_PASS | GOSYNC_WAIT_PASS_LATE)
 #define SIDES		(GOSYNC_WAIT_READER | GOSYNC_WAIT_WRITER)
-#define MAX_WAITED	(KTIME_MAX / 4)
 
 #define COMMAND(name, class, flags) \
 	[_IOC_NR(GOSYNC_IOC_##name)] = { GOSYNC_IOC_##name, flags, &gosync_##class##_class }
@@ -45,20 +44,21 @@ static bool is_valid(const struct wait_command *c, const struct gosync_wait *arg
 	       (c->class == &gosync_cond_class || args->round <= max_round);
 }
 
-static ktime_t deadline_of(const struct gosync_wait *args)
+/* A sleeper's deadline, from an ioctl's GOSYNC_WAIT_* flags and its time. */
+ktime_t gosync_user_deadline(u32 flags, u64 deadline_ns)
 {
 	struct timespec64 offset = {};
 	ktime_t deadline;
 
-	if (args->flags & GOSYNC_WAIT_TRY)
+	if (flags & GOSYNC_WAIT_TRY)
 		return GOSYNC_TRY;
-	if (!(args->flags & GOSYNC_WAIT_DEADLINE) || args->deadline_ns > KTIME_MAX)
+	if (!(flags & GOSYNC_WAIT_DEADLINE) || deadline_ns > KTIME_MAX)
 		return GOSYNC_FOREVER;
-	if (args->flags & GOSYNC_WAIT_REALTIME)
-		return args->deadline_ns;
+	if (flags & GOSYNC_WAIT_REALTIME)
+		return deadline_ns;
 
 	timens_add_monotonic(&offset);
-	if (check_sub_overflow((s64)args->deadline_ns, timespec64_to_ktime(offset), &deadline))
+	if (check_sub_overflow((s64)deadline_ns, timespec64_to_ktime(offset), &deadline))
 		return GOSYNC_FOREVER;
 	return max_t(ktime_t, deadline, 0);
 }
@@ -143,10 +143,10 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 		return PTR_ERR(member);
 
 	/* Not freezable: a task that is frozen, like one that is stopped, leaves the queue. */
-	terms = GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline_of(&args));
+	terms = GOSYNC_TERMS(TASK_INTERRUPTIBLE, gosync_user_deadline(args.flags, args.deadline_ns));
 	terms.sleeper.realtime = args.flags & GOSYNC_WAIT_REALTIME;
 	terms.flags = args.flags;
-	terms.waited = min_t(u64, args.waited_ns, MAX_WAITED);
+	terms.waited = min_t(u64, args.waited_ns, GOSYNC_MAX_WAITED);
 	terms.arg = c->class == &gosync_waitgroup_class ? args.round : 0;
 	/* A reader that has to pass may hold the lock, so nobody gains by its staying away. */
 	terms.hot = (args.flags & (GOSYNC_WAIT_HOT | GOSYNC_WAIT_PASS)) == GOSYNC_WAIT_HOT;

@@ -84,13 +84,22 @@ static const struct gosync_ref_ops handle_ops = {
 	.make_placeholder = handle_make_placeholder,
 };
 
-/* @addr is the caller's, even if @member is its child. */
-int gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr, size_t size)
+/*
+ * @addr is the caller's, even if @member is its child. @last is NULL, or a handle that
+ * has kept its page pinned: it hands that over if it is the right one, or else lets go.
+ */
+int gosync_handle_open_after(struct gosync_handle *h, struct gosync_member *member, u64 addr,
+			     size_t size, struct gosync_handle *last)
 {
-	int err;
+	int err = 0;
 
 	*h = (struct gosync_handle){ .ref = { .ops = &handle_ops, .id = member->id }, .member = member };
-	err = gosync_memory_find(&h->memory, addr, size, &h->ref);
+	if (!last ||
+	    !gosync_memory_find_beside(&h->memory, addr, size, &h->ref, &last->memory, &last->ref)) {
+		if (last)
+			gosync_memory_let_go(&last->memory);
+		err = gosync_memory_find(&h->memory, addr, size, &h->ref);
+	}
 	if (!err && h->ref.place.object == h->memory.pages[0]) {
 		h->name = h->memory.pages[0];
 		get_page(h->name);
@@ -126,6 +135,7 @@ int gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word)
 void gosync_handle_close(struct gosync_handle *h)
 {
 	gosync_unwatch(&h->watch);
+	gosync_memory_let_go(&h->memory);
 	gosync_memory_unpin(&h->memory);
 	if (h->ref.spare)
 		gosync_record_free(h->member, h->ref.spare);

@@ -10,7 +10,7 @@
 #include "wait/waiter.h"
 
 /**
- * struct gosync_handle - lives on the caller's stack, and serves one wait at a time
+ * struct gosync_handle - lives on the caller's stack or in a set, and serves one wait at a time
  * @ref: what sync/ and wait/ see
  * @member: on whose behalf; NULL for a driver
  * @memory: unused for a driver
@@ -27,8 +27,8 @@ struct gosync_handle {
 	struct page *name;
 };
 
-int __must_check gosync_handle_open(struct gosync_handle *h, struct gosync_member *member, u64 addr,
-				    size_t size);
+int __must_check gosync_handle_open_after(struct gosync_handle *h, struct gosync_member *member,
+					  u64 addr, size_t size, struct gosync_handle *last);
 int __must_check gosync_handle_open_shaped(struct gosync_handle *h, struct gosync_member *member,
 					   u64 addr, const struct gosync_class *class, u32 flags);
 int __must_check gosync_handle_open_kernel(struct gosync_handle *h, struct gosync_word *word);
@@ -43,6 +43,12 @@ static inline int gosync_shape_of(u32 flags)
 		      GOSYNC_SHAPE_SIZE(shape) > GOSYNC_LINE_SLOTS * sizeof(struct gosync_word)))
 		return -EINVAL;
 	return shape;
+}
+
+static inline int __must_check gosync_handle_open(struct gosync_handle *h,
+						  struct gosync_member *member, u64 addr, size_t size)
+{
+	return gosync_handle_open_after(h, member, addr, size, NULL);
 }
 
 /* The handle of @w, or NULL if that is a placeholder or waits for one of the kernel's own objects. */

@@ -48,6 +48,7 @@ struct sighting {
 	struct task_struct *task;
 	u64 seq;
 	ktime_t since;
+	u32 flags;
 };
 
 struct inquiry {
@@ -109,16 +110,32 @@ static unsigned int open_length(const struct inquiry *q, unsigned int type)
 	return gosync_queue_length(&q->lock.place, type, &tag);
 }
 
-/* A waiter with a sleeper is inside its call, so its handle and its mm are there. */
+/*
+ * Whose waiter @w is: for a descriptor's, the first thread of its process. NULL for a
+ * placeholder, or if that process is gone. Under RCU and the bucket lock.
+ */
+static struct task_struct *task_behind(const struct gosync_waiter *w)
+{
+	if (!w->sleeper)
+		return NULL;
+	return w->sleeper->task ?: pid_task(gosync_handle_of(w)->member->pid, PIDTYPE_TGID);
+}
+
+/* A waiter with a sleeper leaves its queue before its member, and so that mm, can be freed. */
 static bool pick_witness(struct gosync_entry *e, void *inquiry)
 {
 	const struct gosync_waiter *w = gosync_waiter_of(e);
 	const struct gosync_handle *h = gosync_handle_of(w);
 	struct inquiry *q = inquiry;
 	struct subject *lock = &q->lock;
-	bool process = h && h->member;
+	bool allowed, process = h && h->member;
+	struct task_struct *task;
 
-	if (!w->sleeper || !may_inspect(q, w->sleeper->task) || !(process || q->privileged))
+	rcu_read_lock();
+	task = task_behind(w);
+	allowed = task && may_inspect(q, task);
+	rcu_read_unlock();
+	if (!allowed || !(process || q->privileged))
 		return false;
 
 	lock->info->type = type_of(w);
@@ -277,9 +294,16 @@ static bool sight(struct gosync_entry *e, void *next)
 {
 	const struct gosync_waiter *w = gosync_waiter_of(e);
 	struct sighting **seen = next;
+	struct task_struct *task;
+	u32 flags = 0;
 
-	if (w->sleeper)
-		*(*seen)++ = (struct sighting){ get_task_struct(w->sleeper->task), e->seq, w->since };
+	if (w->sleeper && w->sleeper->notify)
+		flags = w->sleeper->task ? GOSYNC_INFO_SELECT : GOSYNC_INFO_POLL;
+	rcu_read_lock();
+	task = task_behind(w);
+	if (task)
+		*(*seen)++ = (struct sighting){ get_task_struct(task), e->seq, w->since, flags };
+	rcu_read_unlock();
 	return false;
 }
 
@@ -301,6 +325,7 @@ static int put_waiters(struct inquiry *q, unsigned int type)
 		struct gosync_info info = {
 			.kind = GOSYNC_INFO_WAITER,
 			.type = type & ~GOSYNC_Q_LAPSED,
+			.flags = seen->flags,
 			.id = seen->seq,
 			.waited_ns = ktime_get() - seen->since,
 		};

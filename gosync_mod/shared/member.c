@@ -20,9 +20,11 @@
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
+#include "cases.h"
 #include "epoch.h"
 #include "member.h"
 #include "placeholder.h"
+#include "poll.h"
 #include "quota.h"
 #include "record.h"
 #include "tick.h"
@@ -206,6 +208,7 @@ static void clean_up(struct work_struct *work)
 {
 	struct gosync_member *m = container_of(work, struct gosync_member, cleanup);
 
+	gosync_pollers_end_all(m);
 	while (wake_one(m))
 		cond_resched();
 	gosync_tick_for_death();
@@ -275,6 +278,7 @@ void gosync_member_put(struct gosync_member *m)
 		return;
 	gosync_records_free_all(m);
 	gosync_placeholders_free_all(m);
+	gosync_cases_free(m->spare_cases);
 	llist_add(&m->retired, &retired);
 	queue_delayed_work(gosync_wq, &sweeper, SWEEP_PERIOD);
 }
@@ -327,6 +331,7 @@ static struct gosync_member *new_member(struct task_struct *task, struct mm_stru
 	raw_spin_lock_init(&m->records_lock);
 	INIT_LIST_HEAD(&m->records);
 	xa_init_flags(&m->placeholders, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&m->pollers);
 	mutex_init(&m->lock);
 	INIT_WORK(&m->cleanup, clean_up);
 

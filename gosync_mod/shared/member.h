@@ -9,6 +9,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
+struct gosync_cases;
 struct gosync_class;
 struct gosync_place;
 struct gosync_quota;
@@ -30,6 +31,8 @@ struct gosync_quota;
  * @records_lock: guards @records; nests inside a bucket's lock
  * @records: see record.c
  * @placeholders: of its threads, by their ids: see placeholder.c
+ * @spare_cases: the memory of its last select, or NULL: see cases.c
+ * @pollers: its pollable descriptors: see poll.c
  * @lock: guards @counted, and changes to @closed
  * @counted: it has had its GOSYNC_OP_BIRTH claim
  * @notifier: tells of the end of @mm
@@ -53,6 +56,8 @@ struct gosync_member {
 	raw_spinlock_t records_lock;
 	struct list_head records;
 	struct xarray placeholders;
+	struct gosync_cases *spare_cases;
+	struct list_head pollers;
 	struct mutex lock;
 	bool counted;
 #ifdef CONFIG_MMU_NOTIFIER

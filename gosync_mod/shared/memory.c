@@ -162,6 +162,22 @@ int gosync_memory_find(struct gosync_memory *m, u64 addr, size_t size, struct go
 	return pin_and_name(m, ref);
 }
 
+/* The same, if @other has kept the one page that the object is in: take over its pin. */
+bool gosync_memory_find_beside(struct gosync_memory *m, u64 addr, size_t size, struct gosync_ref *ref,
+			       struct gosync_memory *other, const struct gosync_ref *other_ref)
+{
+	if (!other->kept || other->pinned != 1 || !IS_ALIGNED(addr, sizeof(u64)) ||
+	    addr - (other->addr & PAGE_MASK) > PAGE_SIZE - size)
+		return false;
+	*m = (struct gosync_memory){ .addr = addr, .size = size, .pinned = 1, .pages[0] = other->pages[0] };
+	ref->place = other_ref->place;
+	ref->place.offset += addr - other->addr;
+	ref->private = other_ref->private;
+	other->pinned = 0;
+	other->kept = false;
+	return true;
+}
+
 /* Pin it again, unless the address has come to name other memory than @place. */
 static int repin(struct gosync_memory *m, const struct gosync_place *place)
 {
@@ -219,8 +235,7 @@ static int lock_pages(struct gosync_memory *m, const struct gosync_place *place)
 	return 0;
 }
 
-/* Point @ref at the object, which is safe to write to until gosync_memory_exit(). */
-int gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref)
+static noinline int make_writable(struct gosync_memory *m, const struct gosync_ref *ref)
 {
 	int err, tries = 0;
 
@@ -229,6 +244,14 @@ int gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref)
 		if (!err && ref->on_disk)
 			err = lock_pages(m, &ref->place);
 	} while (err == -EAGAIN && ++tries < TRIES);
+	return err;
+}
+
+/* Point @ref at the object, which is safe to write to until gosync_memory_exit(). */
+int gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref)
+{
+	int err = m->pinned && !ref->on_disk ? 0 : make_writable(m, ref);
+
 	if (err)
 		return err;
 
@@ -244,6 +267,8 @@ void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref)
 {
 	int i;
 
+	if (m->kept)
+		return;
 	/* On a disk that has to come before writeback can clean the folio. */
 	if (ref->on_disk) {
 		for (i = 0; i < m->pinned; i++)
@@ -252,6 +277,16 @@ void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref)
 	}
 	unpin_user_pages_dirty_lock(m->pages, m->pinned, !ref->on_disk);
 	m->pinned = 0;
+}
+
+/* End what gosync_memory_keep() began, if anything. */
+void gosync_memory_let_go(struct gosync_memory *m)
+{
+	if (!m->kept)
+		return;
+	unpin_user_pages_dirty_lock(m->pages, m->pinned, true);
+	m->pinned = 0;
+	m->kept = false;
 }
 
 /* Whether the address still names @place, and the word there is @word. It dirties no page. */

@@ -9,7 +9,7 @@
 
 static unsigned int max_per_user = 65536;
 module_param(max_per_user, uint, 0644);
-MODULE_PARM_DESC(max_per_user, "Members, claims and read holds beyond the slots, for each user");
+MODULE_PARM_DESC(max_per_user, "Members, claims, cases and read holds beyond the slots, for each user");
 
 struct gosync_quota {
 	struct hlist_node node;
@@ -46,29 +46,32 @@ static struct gosync_quota *quota_of(kuid_t uid)
 	return NULL;
 }
 
-struct gosync_quota *gosync_quota_get(bool capped)
+struct gosync_quota *gosync_quota_get_many(unsigned int n, bool capped)
 {
 	struct gosync_quota *quota, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
 	kuid_t uid = payer();
 
 	mutex_lock(&quotas_lock);
 	quota = quota_of(uid) ?: fresh;
-	if (quota && capped && quota->used >= READ_ONCE(max_per_user))
+	if (quota && capped && quota->used + n > READ_ONCE(max_per_user))
 		quota = NULL;
-	if (quota && !quota->used++) {
+	if (quota && !quota->used) {
 		quota->uid = uid;
 		hash_add(quotas, &quota->node, __kuid_val(uid));
 		fresh = NULL;
 	}
+	if (quota)
+		quota->used += n;
 	mutex_unlock(&quotas_lock);
 	kfree(fresh);
 	return quota;
 }
 
-void gosync_quota_put(struct gosync_quota *quota)
+void gosync_quota_put_many(struct gosync_quota *quota, unsigned int n)
 {
 	mutex_lock(&quotas_lock);
-	if (!--quota->used) {
+	quota->used -= n;
+	if (!quota->used) {
 		hash_del(&quota->node);
 		kfree(quota);
 	}

@@ -75,6 +75,25 @@ static void visit_heads(void (*visit)(struct gosync_waiter *head, struct gosync_
 
 static unsigned int pass;
 
+/*
+ * A kick would make a descriptor readable for nothing. So we ask in its stead whether
+ * the holder lives, which reports a death, and leave the rest to a task behind it.
+ */
+static void kick_queue(struct gosync_waiter *head, struct gosync_handle *h)
+{
+	struct gosync_waiter *w = head;
+	unsigned int n;
+
+	if (!gosync_task_of(head) && h->watched)
+		gosync_member_alive(h->watched);
+	for (n = 0; w && n < GOSYNC_BATCH; n++, w = gosync_behind(head, w)) {
+		if (gosync_task_of(w)) {
+			gosync_kick(w);
+			return;
+		}
+	}
+}
+
 static void tick_one(struct gosync_waiter *head, struct gosync_handle *h)
 {
 	unsigned int tickers;
@@ -84,7 +103,7 @@ static void tick_one(struct gosync_waiter *head, struct gosync_handle *h)
 		return;
 	tickers = h->member ? gosync_quota_count_tick(h->member->quota, pass) : 0;
 	if ((pass + head->entry.seq) % (1 + tickers / TICKERS) == 0)
-		gosync_kick(head->sleeper);
+		kick_queue(head, h);
 }
 
 static void tick(struct work_struct *work)
@@ -107,8 +126,8 @@ static void tell_one(struct gosync_waiter *head, struct gosync_handle *h)
 {
 	if (head->entry.node.key.type != GOSYNC_Q_PARKED || h->ref.private)
 		return;
-	gosync_kick(head->sleeper);
-	gosync_kick(list_prev_entry(head, entry.ring)->sleeper);
+	gosync_kick(head);
+	gosync_kick(list_prev_entry(head, entry.ring));
 }
 
 static void tell_of_death(struct work_struct *work)

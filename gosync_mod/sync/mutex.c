@@ -17,11 +17,18 @@ static void mutex_settle(struct gosync_step *s)
 	gosync_contest(s, !(s->state & GOSYNC_LOCKED), gosync_take, gosync_owner);
 }
 
+static bool is_held(const struct gosync_ref *ref, u64 state, u32 *id)
+{
+	*id = gosync_owner(state);
+	return (state & GOSYNC_LOCKED) && gosync_alive(ref, *id);
+}
+
 const struct gosync_class gosync_mutex_class = {
 	.type = GOSYNC_TYPE_MUTEX,
 	.size = sizeof(struct gosync_mutex),
 	.settle = mutex_settle,
 	.release = gosync_give_up,
+	.blocks = is_held,
 	.held = GOSYNC_HELD_BITS(GOSYNC_WANT_MUTEX),
 	.spins = true,
 };

@@ -16,6 +16,8 @@ extern const struct gosync_class gosync_mutex_class, gosync_sema_class, gosync_w
 	gosync_reader_class, gosync_cond_class, gosync_waitgroup_class, gosync_once_class,
 	gosync_repair_class;
 
+const struct gosync_class *gosync_case_class(u32 op);
+
 int __must_check gosync_ref_consistent(const struct gosync_class *class, struct gosync_ref *ref);
 int __must_check gosync_ref_release(struct gosync_ref *ref, unsigned int n, bool handoff);
 int __must_check gosync_ref_runlock(struct gosync_ref *ref, unsigned int slot);

@@ -60,11 +60,17 @@ static int offer_token(struct gosync_step *s, long unused)
 	return err;
 }
 
+static bool is_empty(const struct gosync_ref *ref, u64 state, u32 *id)
+{
+	return !(state & GOSYNC_SEMA_TOKENS);
+}
+
 const struct gosync_class gosync_sema_class = {
 	.type = GOSYNC_TYPE_SEMA,
 	.size = sizeof(struct gosync_sema),
 	.settle = sema_settle,
 	.release = gosync_loan_end,
+	.blocks = is_empty,
 	.held = GOSYNC_HELD_BITS(GOSYNC_WANT_TOKEN),
 	.spins = true,
 };

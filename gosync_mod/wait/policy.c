@@ -112,8 +112,8 @@ void gosync_wake_heads(struct gosync_step *s)
 	}
 }
 
-/* Whether other waiters depend on @head, which is awake. */
-static bool has_followers(struct gosync_step *s, const struct gosync_waiter *head)
+/* Whether other waiters depend on @head. */
+bool gosync_has_followers(struct gosync_step *s, const struct gosync_waiter *head)
 {
 	return head->entry.count > 1 || (head->class->peer && gosync_head(s, head->class->peer->type));
 }
@@ -125,9 +125,10 @@ static bool has_followers(struct gosync_step *s, const struct gosync_waiter *hea
  */
 static void time_head(struct gosync_step *s, struct gosync_waiter *head)
 {
-	if (gosync_is_reserved(head) || head->state == WAITER_OFFERED || has_followers(s, head))
+	if (gosync_is_reserved(head) || head->state == WAITER_OFFERED ||
+	    gosync_has_followers(s, head))
 		gosync_lapse_start(s, head, head->expires);
-	else if (head->sleeper && head != s->self && head->due != KTIME_MAX &&
+	else if (gosync_task_of(head) && head != s->self && head->due != KTIME_MAX &&
 		 task_cpu(head->sleeper->task) == smp_processor_id())
 		gosync_lapse_start(s, head, max(head->due, head->expires));
 }
@@ -147,7 +148,7 @@ void gosync_update_head(struct gosync_step *s, struct gosync_waiter *head, unsig
 		gosync_wake(s, head, WAITER_WOKEN);
 
 	/* It may be napping, to leave the lock to a holder that has now gone. */
-	if (room && was_woken && s->leaving && head->sleeper) {
+	if (room && was_woken && s->leaving && gosync_task_of(head)) {
 		WRITE_ONCE(head->sleeper->kicked, true);
 		gosync_step_wake(s, head->sleeper->task);
 	}
@@ -186,12 +187,12 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 	if (!word || !head->class->spins || head->state != WAITER_WOKEN ||
 	    gosync_is_reserved(head))
 		return false;
-	if ((turn == head->turn || head->due == KTIME_MAX) && has_followers(s, head))
+	if ((turn == head->turn || head->due == KTIME_MAX) && gosync_has_followers(s, head))
 		return false;
 	head->turn = turn;
 	gosync_lapse_extend(head, s->now);
 	if (s->now < head->due) {
-		if (has_followers(s, head))
+		if (gosync_has_followers(s, head))
 			WRITE_ONCE(head->expires, min(head->expires, head->due));
 		time_head(s, head);
 		return true;
@@ -208,7 +209,7 @@ bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head)
 		trace_gosync_starving(s->place, s->class->type, true);
 	atomic64_or(GOSYNC_STARVING, (atomic64_t *)&word->bits);
 	/* If it is alone, it has until the next step offers it the lock, and then a whole lapse. */
-	if (has_followers(s, head))
+	if (gosync_has_followers(s, head))
 		time_head(s, head);
 	return true;
 }
@@ -245,8 +246,8 @@ void gosync_contest(struct gosync_step *s, unsigned int room, int (*take)(struct
 		 * call. Doing it now saves that, and overlaps the wake-up with our hold. But
 		 * on this CPU it would only preempt us.
 		 */
-		if (head && head->sleeper && s->ref->ops && s->class->spins && !gosync_is_reserved(head) &&
-		    task_cpu(head->sleeper->task) != smp_processor_id())
+		if (head && gosync_task_of(head) && s->ref->ops && s->class->spins &&
+		    !gosync_is_reserved(head) && task_cpu(head->sleeper->task) != smp_processor_id())
 			gosync_wake(s, head, WAITER_WOKEN);
 	}
 	if (head)

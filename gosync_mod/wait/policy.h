@@ -37,6 +37,7 @@ void gosync_serve(struct gosync_step *s, int result);
 void gosync_wake_first(struct gosync_step *s, struct gosync_waiter *head, unsigned int n,
 		       enum gosync_waiter_state state);
 void gosync_wake_heads(struct gosync_step *s);
+bool gosync_has_followers(struct gosync_step *s, const struct gosync_waiter *head);
 void gosync_update_head(struct gosync_step *s, struct gosync_waiter *head, unsigned int room);
 void gosync_watch_head(struct gosync_step *s, struct gosync_waiter *head, u32 id);
 bool gosync_head_is_preempted(struct gosync_step *s, struct gosync_waiter *head);

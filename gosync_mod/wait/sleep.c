@@ -62,7 +62,7 @@ static bool is_called(const struct gosync_sleeper *sleeper, enum gosync_waiter_s
 		if (READ_ONCE(w->state) != state)
 			return true;
 	}
-	return READ_ONCE(sleeper->kicked);
+	return READ_ONCE(sleeper->kicked) || (sleeper->triggered && READ_ONCE(*sleeper->triggered));
 }
 
 static struct gosync_spin_context poll_context(void)
@@ -123,6 +123,14 @@ void __sched gosync_sleep(struct gosync_waiter *w, bool first)
 		gosync_poll(w->sleeper, NULL, 0);
 	block(w->sleeper, WAITER_ASLEEP, w->sleeper->deadline,
 	      w->sleeper->realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, current->timer_slack_ns);
+}
+
+/* The same for a set, which is kicked when any of its waiters is woken. */
+void __sched gosync_sleep_on_set(struct gosync_sleeper *sleeper)
+{
+	if (single_task_running())
+		gosync_poll(sleeper, NULL, 0);
+	block(sleeper, WAITER_ASLEEP, sleeper->deadline, CLOCK_MONOTONIC, current->timer_slack_ns);
 }
 
 static void __sched nap(struct gosync_sleeper *sleeper, ktime_t now, ktime_t until)

@@ -25,21 +25,21 @@
 #include "trace.h"
 
 /* Begin a step that has yet to choose its class and place, among those of @bucket. */
-void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket)
+void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime_t now)
 	__acquires(&s->bucket->lock)
 {
 	memset(s, 0, offsetof(struct gosync_step, wake));
 	s->bucket = bucket;
-	s->now = ktime_get();
+	s->now = now;
 	INIT_LIST_HEAD(&s->finished);
 	raw_spin_lock_irqsave(&s->bucket->lock, s->irq_flags);
 }
 
-void gosync_step_begin(struct gosync_step *s, const struct gosync_class *class,
-		       const struct gosync_place *place)
+void gosync_step_begin_at(struct gosync_step *s, const struct gosync_class *class,
+			  const struct gosync_place *place, ktime_t now)
 	__acquires(&s->bucket->lock)
 {
-	gosync_step_lock(s, gosync_bucket_of(place));
+	gosync_step_lock(s, gosync_bucket_of(place), now);
 	s->class = class;
 	s->place = place;
 }
@@ -88,27 +88,11 @@ void gosync_step_wake(struct gosync_step *s, struct task_struct *task)
 	wake_later(s, get_task_struct(task));
 }
 
-void gosync_step_end(struct gosync_step *s)
+static __always_inline void unlock_and_wake(struct gosync_step *s)
 	__releases(&s->bucket->lock)
 {
-	struct gosync_waiter *w, *next;
 	unsigned int i;
 
-	thaw(s);
-	list_for_each_entry_safe(w, next, &s->finished, entry.ring) {
-		struct task_struct *task = NULL;
-		bool relays = false;
-
-		if (w->sleeper && w != s->self) {
-			task = get_task_struct(w->sleeper->task);
-			relays = s->relays;
-			s->relays -= relays;
-		}
-		/* From here on @w may be gone. */
-		gosync_set_state(w, relays ? WAITER_RELAY : WAITER_DONE);
-		if (task)
-			wake_later(s, task);
-	}
 	preempt_disable();
 	raw_spin_unlock(&s->bucket->lock);
 
@@ -119,6 +103,40 @@ void gosync_step_end(struct gosync_step *s)
 	preempt_enable();
 	for (i = 0; i < s->nr_wake; i++)
 		put_task_struct(s->wake[i]);
+}
+
+void gosync_step_end(struct gosync_step *s)
+	__releases(&s->bucket->lock)
+{
+	struct gosync_waiter *w, *next;
+
+	thaw(s);
+	list_for_each_entry_safe(w, next, &s->finished, entry.ring) {
+		struct task_struct *task = NULL;
+		bool relays = false;
+
+		if (w->sleeper && w != s->self) {
+			gosync_notify(s, w);
+			task = w->sleeper->task;
+		}
+		if (task) {
+			get_task_struct(task);
+			relays = s->relays;
+			s->relays -= relays;
+		}
+		/* From here on @w may be gone. */
+		gosync_set_state(w, relays ? WAITER_RELAY : WAITER_DONE);
+		if (task)
+			wake_later(s, task);
+	}
+	if (likely(!s->readers)) {
+		unlock_and_wake(s);
+		return;
+	}
+	rcu_read_lock();
+	unlock_and_wake(s);
+	wake_up_poll(s->readers, GOSYNC_READABLE);
+	rcu_read_unlock();
 }
 
 void gosync_set_waiters(struct gosync_step *s, unsigned int waiters)
@@ -196,7 +214,7 @@ static void charge_delay(struct gosync_step *s, const struct gosync_class *class
 int gosync_change(const struct gosync_class *class, struct gosync_ref *ref,
 		  int (*change)(struct gosync_step *s, long arg), long arg)
 {
-	struct gosync_step s;
+	struct gosync_step s __uninitialized;
 	int err = gosync_enter(ref);
 
 	if (err)

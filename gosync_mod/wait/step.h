@@ -4,10 +4,13 @@
 #define GOSYNC_WAIT_STEP_H
 
 #include <linux/gosync_fast.h>
+#include <linux/poll.h>
 
 #include "waiter.h"
 
 struct gosync_terms;
+
+#define GOSYNC_READABLE	(EPOLLIN | EPOLLRDNORM)
 
 /**
  * enum gosync_claim - what the task that takes a step may do with an object that is free
@@ -44,6 +47,7 @@ enum gosync_claim {
  * @relays: how many of @finished are to wake more of a closed queue
  * @irq_flags: as they were before the step
  * @finished: waiters that are to learn their results when the step ends
+ * @readers: NULL, or who polls a descriptor that has become readable; freed by RCU
  * @nr_wake: in @wake
  * @wake: tasks to wake, once the bucket is unlocked
  */
@@ -64,14 +68,15 @@ struct gosync_step {
 	u8 relays;
 	unsigned long irq_flags;
 	struct list_head finished;
+	wait_queue_head_t *readers;
 	unsigned int nr_wake;
 	struct task_struct *wake[GOSYNC_BATCH + 2];
 };
 
-void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket)
+void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime_t now)
 	__acquires(&s->bucket->lock);
-void gosync_step_begin(struct gosync_step *s, const struct gosync_class *class,
-		       const struct gosync_place *place) __acquires(&s->bucket->lock);
+void gosync_step_begin_at(struct gosync_step *s, const struct gosync_class *class,
+			  const struct gosync_place *place, ktime_t now) __acquires(&s->bucket->lock);
 void gosync_step_freeze(struct gosync_step *s, struct gosync_ref *ref);
 void gosync_step_wake(struct gosync_step *s, struct task_struct *task);
 void gosync_step_end(struct gosync_step *s) __releases(&s->bucket->lock);
@@ -82,6 +87,20 @@ bool gosync_requeue(struct gosync_step *s, struct gosync_waiter *from, int resul
 
 int __must_check gosync_change(const struct gosync_class *class, struct gosync_ref *ref,
 			       int (*change)(struct gosync_step *s, long arg), long arg);
+
+#define gosync_step_begin(s, class, place)	gosync_step_begin_at(s, class, place, ktime_get())
+
+/* The first waiter of the object's open queue of that type, or NULL. */
+static inline struct gosync_waiter *gosync_head(struct gosync_step *s, unsigned int type)
+{
+	return gosync_waiter_of(gosync_queue_find(s->bucket, s->place, type, GOSYNC_OPEN));
+}
+
+/* The first waiter of the queue that @w is in. */
+static inline struct gosync_waiter *gosync_head_of(struct gosync_step *s, struct gosync_waiter *w)
+{
+	return gosync_waiter_of(gosync_queue_of(s->bucket, &w->entry));
+}
 
 /* The step's own waiter, if that is still queued. */
 static inline struct gosync_waiter *gosync_self(const struct gosync_step *s)

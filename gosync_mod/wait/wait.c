@@ -100,6 +100,48 @@ int gosync_withdraw(struct gosync_waiter *w, int result)
 	return w->result;
 }
 
+/* Whether nothing but the count in the word would change if @w, which is queued, were gone. */
+static bool is_dispensable(struct gosync_step *s, struct gosync_waiter *w)
+{
+	return w->state == WAITER_ASLEEP &&
+	       (gosync_head_of(s, w) != w || !(gosync_is_reserved(w) || gosync_has_followers(s, w)));
+}
+
+/*
+ * End the wait of @w with -ECANCELED, unless it has a result. If others depend on
+ * @w this settles the object, which passes on a wake-up, an offer or a watch, and
+ * lifts a bar. Otherwise it saves reaching the word. That then counts one waiter too
+ * many, which at worst sends the next release through a step.
+ */
+void gosync_cancel(struct gosync_waiter *w, ktime_t now)
+{
+	struct gosync_step s __uninitialized;
+
+	if (gosync_is_done(w))
+		return;
+	gosync_step_begin_at(&s, w->class, &w->ref->place, now);
+	s.self = w;
+	if (!take_result(&s, w) && is_dispensable(&s, w))
+		gosync_finish(&s, w, -ECANCELED);
+	gosync_step_end(&s);
+	if (gosync_is_done(w))
+		return;
+
+	if (gosync_enter(w->ref)) {
+		gosync_withdraw(w, -ECANCELED);
+		return;
+	}
+	gosync_step_begin(&s, w->class, &w->ref->place);
+	s.self = w;
+	if (!take_result(&s, w)) {
+		gosync_step_freeze(&s, w->ref);
+		gosync_finish(&s, w, -ECANCELED);
+		w->class->settle(&s);
+	}
+	gosync_step_end(&s);
+	gosync_exit(w->ref);
+}
+
 /* Have the first waiters of an object look at it: the member that they wait for has died. */
 void gosync_wake_queue(const struct gosync_class *class, const struct gosync_place *place)
 {
@@ -162,10 +204,10 @@ static void leave(struct gosync_step *s, struct gosync_waiter *w, int reason)
 static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w, bool joining,
 			    bool interrupted)
 {
-	int reason = reason_to_leave(w, s->now, interrupted);
 	struct gosync_terms *terms = s->terms;
+	int reason = terms->stays ? 0 : reason_to_leave(w, s->now, interrupted);
 
-	s->claim = claim_of(w, joining, terms->hot, reason);
+	s->claim = terms->abstains ? GOSYNC_NO_CLAIM : claim_of(w, joining, terms->hot, reason);
 	if (w->state == WAITER_LAPSED) {
 		gosync_dequeue(s, w);
 		gosync_enqueue(s, w, w->class->type, true);
@@ -174,7 +216,7 @@ static void settle_or_leave(struct gosync_step *s, struct gosync_waiter *w, bool
 	gosync_set_state(w, WAITER_ASLEEP);
 
 	gosync_step_freeze(s, w->ref);
-	if (s->claim != GOSYNC_NO_CLAIM)
+	if (s->claim != GOSYNC_NO_CLAIM || !reason)
 		w->class->settle(s);
 	if (take_result(s, w))
 		return;
@@ -207,8 +249,8 @@ void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms)
 	bool interrupted = is_interrupted(w);
 	bool joining = READ_ONCE(w->state) == WAITER_NEW;
 	struct gosync_ref *ref = w->ref;
+	struct gosync_step s __uninitialized;
 	struct page *page = NULL;
-	struct gosync_step s;
 	int err;
 
 	/*
@@ -225,7 +267,7 @@ void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms)
 		return;
 	}
 
-	gosync_step_begin(&s, w->class, &ref->place);
+	gosync_step_begin_at(&s, w->class, &ref->place, terms->now ?: ktime_get());
 	s.self = w;
 	s.terms = terms;
 	if (joining)
@@ -244,7 +286,7 @@ void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms)
  * Whether @w has only been kicked to look at its object, and sees nothing new. It
  * matters in a disk file, whose page each step would have written back again.
  */
-static bool is_idle(struct gosync_waiter *w)
+bool gosync_is_idle(struct gosync_waiter *w)
 {
 	return w->ref->on_disk && gosync_state(w) == WAITER_ASLEEP &&
 	       !gosync_is_leaving(w) && w->ref->ops->unchanged(w->ref);
@@ -261,6 +303,17 @@ static void relay(struct gosync_waiter *w)
 	if (first && !gosync_queue_is_open(first))
 		gosync_finish_batch(&s, gosync_waiter_of(first));
 	gosync_step_end(&s);
+}
+
+/* What is left for a task to do once its waiter is done. */
+void gosync_wind_up(struct gosync_waiter *w)
+{
+	struct page *page = take_view_page(w->ref);
+
+	if (w->state == WAITER_RELAY)
+		relay(w);
+	if (page)
+		put_page(page);
 }
 
 static void __sched wait_for_step(struct gosync_waiter *w, struct gosync_terms *terms,
@@ -286,7 +339,6 @@ int __sched gosync_await(struct gosync_waiter *w, struct gosync_terms *terms)
 {
 	bool waits = !gosync_is_done(w);
 	unsigned int losses = 0;
-	struct page *page;
 	ktime_t start = 0;
 	int err;
 
@@ -301,15 +353,11 @@ int __sched gosync_await(struct gosync_waiter *w, struct gosync_terms *terms)
 		err = w->class->prepare ? w->class->prepare(w) : 0;
 		if (err)
 			gosync_withdraw(w, err);
-		else if (terms->next == GOSYNC_STEP || terms->ages || !is_idle(w))
+		else if (terms->next == GOSYNC_STEP || terms->ages || !gosync_is_idle(w))
 			gosync_take_step(w, terms);
 	}
 
-	if (w->state == WAITER_RELAY)
-		relay(w);
-	page = take_view_page(w->ref);
-	if (page)
-		put_page(page);
+	gosync_wind_up(w);
 	if (waits && trace_gosync_wait_end_enabled())
 		trace_gosync_wait_end(&w->ref->place, w->class->type, w->result, ktime_get() - start);
 	if (w->result && w->since)

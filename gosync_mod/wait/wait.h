@@ -32,6 +32,9 @@ enum gosync_next {
  * @lifo: join the queue at its head
  * @repeats: after -EINTR the caller will make the call again
  * @ages: set by the class's settle if time alone may let the waiter have the object
+ * @stays: no step gives up; the caller watches the deadline and the signals itself
+ * @abstains: the step joins the queue, and takes nothing even if it could
+ * @now: if not 0, a reading of the clock that is recent enough for the next step
  * @next: private to the wait loop
  */
 struct gosync_terms {
@@ -43,6 +46,9 @@ struct gosync_terms {
 	bool lifo;
 	bool repeats;
 	bool ages;
+	bool stays;
+	bool abstains;
+	ktime_t now;
 	enum gosync_next next;
 };
 
@@ -56,7 +62,10 @@ int __must_check gosync_wait(const struct gosync_class *class, struct gosync_ref
 void gosync_take_step(struct gosync_waiter *w, struct gosync_terms *terms);
 int __must_check gosync_await(struct gosync_waiter *w, struct gosync_terms *terms);
 int gosync_withdraw(struct gosync_waiter *w, int result);
+void gosync_cancel(struct gosync_waiter *w, ktime_t now);
+void gosync_wind_up(struct gosync_waiter *w);
 bool gosync_is_leaving(const struct gosync_waiter *w);
+bool gosync_is_idle(struct gosync_waiter *w);
 
 void gosync_wake_queue(const struct gosync_class *class, const struct gosync_place *place);
 

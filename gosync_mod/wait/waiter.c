@@ -20,18 +20,6 @@ void gosync_waiter_init(struct gosync_waiter *w, const struct gosync_class *clas
 	}
 }
 
-/* The first waiter of the object's open queue of that type, or NULL. */
-struct gosync_waiter *gosync_head(struct gosync_step *s, unsigned int type)
-{
-	return gosync_waiter_of(gosync_queue_find(s->bucket, s->place, type, GOSYNC_OPEN));
-}
-
-/* The first waiter of the queue that @w is in. */
-struct gosync_waiter *gosync_head_of(struct gosync_step *s, struct gosync_waiter *w)
-{
-	return gosync_waiter_of(gosync_queue_of(s->bucket, &w->entry));
-}
-
 static void count_delay(struct gosync_step *s, struct gosync_waiter *head)
 {
 	if (s->now > head->queue.stamp) {
@@ -61,13 +49,12 @@ void gosync_enqueue(struct gosync_step *s, struct gosync_waiter *w, unsigned int
 	struct gosync_waiter *head = gosync_head(s, type), *before = by_age ? head : NULL;
 	unsigned int n;
 
-	w->entry.node.key = (struct gosync_key){ *s->place, type, GOSYNC_OPEN };
 	if (!head) {
-		gosync_queue_add(s->bucket, NULL, &w->entry, NULL);
-		w->queue = (struct gosync_queue){ .placeholders = !w->sleeper, .stamp = s->now };
+		gosync_start_queue(s->bucket, w, s->place, type, s->now);
 		return;
 	}
 
+	w->entry.node.key = (struct gosync_key){ *s->place, type, GOSYNC_OPEN };
 	for (n = 0; before && before->since <= w->since && n < GOSYNC_BATCH; n++)
 		before = gosync_behind(head, before);
 	count_delay(s, head);
@@ -111,13 +98,14 @@ void gosync_replace(struct gosync_step *s, struct gosync_waiter *old, struct gos
  * lapse timer if anybody depends on that.
  *
  * Until that step @w spins on the word, and the timer looks at it. So a process,
- * which holds no page while it sleeps, is given a reference to the page here.
+ * which holds no page while it sleeps, is given a reference to the page here. A
+ * descriptor is not: it may never take that step.
  */
 void gosync_wake(struct gosync_step *s, struct gosync_waiter *w, enum gosync_waiter_state state)
 {
 	if (w->state >= state)
 		return;
-	if (w->sleeper) {
+	if (gosync_task_of(w)) {
 		if (!w->ref->view && s->page) {
 			get_page(s->page);
 			w->ref->view_page = s->page;
@@ -125,10 +113,14 @@ void gosync_wake(struct gosync_step *s, struct gosync_waiter *w, enum gosync_wai
 		}
 		if (w->ref->view)
 			w->turn = GOSYNC_GET(GOSYNC_TURN, s->ref ? s->state : __gosync_peek(w->ref->view));
-		gosync_lapse_extend(w, s->now);
 	}
+	if (w->sleeper)
+		gosync_lapse_extend(w, s->now);
 	gosync_set_state(w, state);
-	if (w->sleeper && w != s->self)
+	if (!w->sleeper || w == s->self)
+		return;
+	gosync_notify(s, w);
+	if (w->sleeper->task)
 		gosync_step_wake(s, w->sleeper->task);
 }
 

@@ -29,6 +29,8 @@ struct gosync_step;
  * @settle: bring the word and the queues into line, after any change to either
  * @release: optional: give back, within a step, what the wait acquires
  * @prepare: optional: runs before each step but the first, and may sleep or fail
+ * @blocks: optional: whether @state, a word with no queue, shows by itself that a waiter
+ *	has to sleep. If that is until a member acts, it sets *@id. See lone.c.
  * @peer: optional: another class whose waiters compete for the same object
  * @held: for the spin: the bits of the word that mean "taken"
  * @spins: a woken waiter spins until the object is free
@@ -42,6 +44,7 @@ struct gosync_class {
 	void (*settle)(struct gosync_step *s);
 	int (*release)(struct gosync_step *s, long arg);
 	int (*prepare)(struct gosync_waiter *w);
+	bool (*blocks)(const struct gosync_ref *ref, u64 state, u32 *id);
 	const struct gosync_class *peer;
 	u64 held;
 	bool spins;
@@ -75,12 +78,16 @@ enum gosync_waiter_state {
 #define GOSYNC_FOREVER	KTIME_MAX
 
 /**
- * struct gosync_sleeper - lives on its task's stack
- * @task: who sleeps
+ * struct gosync_sleeper - lives on its task's stack, or behind a pollable descriptor
+ * @task: who sleeps; NULL for a descriptor
  * @state: the task state to sleep in, which says what signals end the wait
  * @realtime: @deadline is on the wall clock, and follows its steps
  * @deadline: otherwise on the kernel's monotonic clock
  * @waiters: the first of those that it blocks on
+ * @notify: a set has this in place of @waiters. It is called under the bucket lock for
+ *	each waiter that another task wakes, finishes or kicks; for a kick, with no step.
+ * @triggered: if not NULL, a flag that ends the sleep too, and that files set
+ * @restarts: the task is a process, which can leave a set's wait and begin it again
  * @kicked: it is to look at its objects, though none of its waiters has changed state
  */
 struct gosync_sleeper {
@@ -89,6 +96,9 @@ struct gosync_sleeper {
 	bool realtime;
 	ktime_t deadline;
 	struct gosync_waiter *waiters;
+	void (*notify)(struct gosync_step *s, struct gosync_waiter *w);
+	const int *triggered;
+	bool restarts;
 	bool kicked;
 };
 
@@ -154,8 +164,6 @@ void gosync_waiter_init(struct gosync_waiter *w, const struct gosync_class *clas
 			struct gosync_ref *ref, struct gosync_sleeper *sleeper);
 
 /* These are parts of a step. */
-struct gosync_waiter *gosync_head(struct gosync_step *s, unsigned int type);
-struct gosync_waiter *gosync_head_of(struct gosync_step *s, struct gosync_waiter *w);
 void gosync_enqueue(struct gosync_step *s, struct gosync_waiter *w, unsigned int type, bool by_age);
 struct gosync_waiter *gosync_dequeue(struct gosync_step *s, struct gosync_waiter *w);
 void gosync_replace(struct gosync_step *s, struct gosync_waiter *old, struct gosync_waiter *new);
@@ -185,11 +193,33 @@ static inline struct gosync_waiter *gosync_waiter_of(struct gosync_entry *e)
 	return e ? container_of(e, struct gosync_waiter, entry) : NULL;
 }
 
+/* Make @w the only waiter of a new open queue. Under the lock of @b. */
+static inline void gosync_start_queue(struct gosync_bucket *b, struct gosync_waiter *w,
+				      const struct gosync_place *place, unsigned int type, ktime_t now)
+{
+	w->entry.node.key = (struct gosync_key){ *place, type, GOSYNC_OPEN };
+	gosync_queue_add(b, NULL, &w->entry, NULL);
+	w->queue = (struct gosync_queue){ .placeholders = !w->sleeper, .stamp = now };
+}
+
 /* The waiter behind @w in the queue that starts with @head, or NULL. */
 static inline struct gosync_waiter *gosync_behind(const struct gosync_waiter *head,
 						  const struct gosync_waiter *w)
 {
 	return gosync_waiter_of(gosync_queue_next(&head->entry, &w->entry));
+}
+
+/* The task that blocks on @w. A placeholder has none, and nor has a descriptor's waiter. */
+static inline struct task_struct *gosync_task_of(const struct gosync_waiter *w)
+{
+	return w->sleeper ? w->sleeper->task : NULL;
+}
+
+/* Tell the set of @w, if it is in one, that @w is why its sleeper is woken. */
+static inline void gosync_notify(struct gosync_step *s, struct gosync_waiter *w)
+{
+	if (unlikely(w->sleeper->notify))
+		w->sleeper->notify(s, w);
 }
 
 /* How many tasks wait in the queue that starts with @head. */

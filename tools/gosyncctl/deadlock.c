@@ -64,6 +64,9 @@ static void add_edge(struct node *from, struct node *to)
 /* A semaphore waits for no borrower in particular: anyone may release a token. */
 static bool counts(const struct party *p)
 {
+	/* A select may end through another of its cases, and a pollable descriptor blocks nobody. */
+	if (p->info->flags & (GOSYNC_INFO_SELECT | GOSYNC_INFO_POLL))
+		return false;
 	return p->info->pid && (is_waiter(p) ? p->info->waited_ns >= SETTLED_NS :
 					       p->info->type != GOSYNC_TYPE_SEMA);
 }

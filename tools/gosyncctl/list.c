@@ -122,6 +122,8 @@ static char *note(const struct party *p)
 
 	if (p->waits_for_itself)
 		text = "self";
+	else if (p->info->flags & (GOSYNC_INFO_SELECT | GOSYNC_INFO_POLL))
+		text = p->info->flags & GOSYNC_INFO_SELECT ? "select" : "poll";
 	else if (p->info->type == GOSYNC_TYPE_REPAIR)
 		text = "holder-died";
 	else if (!is_waiter(p) && p->info->pid)

@@ -203,8 +203,8 @@ int gosync_enrol(void)
 	return err;
 }
 
-/* Makes the call until it is neither interrupted nor told to start again. */
-int gosync_ioctl(unsigned long cmd, void *arg, int *value)
+/* Makes the call until it is not told to start again and, if it @persists, not interrupted. */
+SPECIALISED int call(unsigned long cmd, void *arg, int *value, bool persists)
 {
 	int fd, err, saved = errno;
 
@@ -215,9 +215,19 @@ int gosync_ioctl(unsigned long cmd, void *arg, int *value)
 			break;
 		*value = ioctl(fd, cmd, arg);
 		err = *value < 0 ? errno : 0;
-	} while (err == EINTR || err == EAGAIN);
+	} while ((persists && err == EINTR) || err == EAGAIN);
 	errno = saved;
 	return err;
+}
+
+int gosync_ioctl(unsigned long cmd, void *arg, int *value)
+{
+	return call(cmd, arg, value, true);
+}
+
+int gosync_ioctl_interruptible(unsigned long cmd, void *arg, int *value)
+{
+	return call(cmd, arg, value, false);
 }
 
 /* Make sure that the process has a descriptor, and has enrolled. */

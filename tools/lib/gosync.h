@@ -5,13 +5,15 @@
  * An object of all-zero bytes is ready for use, and needs no destruction. It
  * must be aligned to 8 bytes, and not be copied or moved once used.
  *
- * Calls return 0 or a positive errno, never EINTR, and leave errno alone. What a
- * call cannot report ends the process, with one line on standard error.
+ * Calls return 0 or a positive errno, and leave errno alone. Only a select returns
+ * EINTR. What a call cannot report ends the process, with one line on standard error.
  */
 #ifndef GOSYNC_H
 #define GOSYNC_H
 
+#include <linux/gosync_case.h>
 #include <linux/gosync_fast.h>
+#include <sys/select.h>
 #include <sys/types.h>
 #include <time.h>
 
@@ -650,6 +652,142 @@ int GOSYNC_MUST_CHECK gosync_sema_borrow_until(struct gosync_sema *sema,
  * If this process has borrowed none, the process ends.
  */
 void gosync_sema_return(struct gosync_sema *sema);
+
+/**
+ * struct gosync_case - one of the things that a select or a poll waits for
+ * @op: GOSYNC_CASE_LOCK, _RLOCK, _WLOCK, _ACQUIRE or _WAIT for an object; _READABLE or
+ *	_WRITABLE for a descriptor; or _NONE, which is never ready
+ * @object: the struct gosync_mutex, gosync_rwmutex, gosync_sema or gosync_waitgroup
+ * @fd: the descriptor. It is also ready after an error or a hang-up, and nothing is
+ *	read from it or written to it.
+ * @flags: 0
+ * @reserved: for ops to come
+ */
+struct gosync_case {
+	unsigned int op;
+	void *object;
+	int fd;
+	unsigned int flags;
+	void *reserved[3];
+};
+
+/**
+ * gosync_select() - do exactly one of several waits
+ * @cases: what to wait for
+ * @n: how many, from 0 to GOSYNC_MAX_CASES
+ * @chosen: receives the index of the case that was done or has failed, or else -1
+ *
+ * Among cases that are ready it picks at random, and a free object takes no system
+ * call. Otherwise it waits in every object's queue, as a plain wait does in one. It is
+ * not a cancellation point.
+ *
+ * Return: 0 or EOWNERDEAD, as the chosen case's own call would. With nothing done:
+ * EINTR after a signal handler has run, even with SA_RESTART; EINVAL; EBADF; ENOMEM
+ * past the cap for this user; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_select(const struct gosync_case *cases, int n, int *chosen);
+
+/**
+ * gosync_tryselect() - do one of several cases, if that needs no wait
+ * @cases: what to try
+ * @n: how many
+ * @chosen: as for gosync_select()
+ *
+ * Return: as gosync_select(), with EBUSY in place of EINTR.
+ */
+int GOSYNC_MUST_CHECK gosync_tryselect(const struct gosync_case *cases, int n, int *chosen);
+
+/**
+ * gosync_select_until() - do one of several waits, unless time runs out
+ * @cases: what to wait for
+ * @n: how many
+ * @chosen: as for gosync_select(), but left alone if @deadline is no valid time
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * A case that is ready is done even after the deadline.
+ *
+ * Return: as gosync_select(), or ETIMEDOUT.
+ */
+int GOSYNC_MUST_CHECK gosync_select_until(const struct gosync_case *cases, int n, int *chosen,
+					  const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_select_until);
+
+/**
+ * gosync_pselect() - select, with another signal mask while it waits
+ * @cases: what to wait for
+ * @n: how many
+ * @chosen: as for gosync_select()
+ * @mask: the signals to block meanwhile, or NULL to change nothing
+ *
+ * Block a signal, test the flag that its handler sets, and call this with a mask that
+ * lets the signal in: it then cannot come between the test and the sleep. As with
+ * ppoll(), it stays pending if a case is ready.
+ *
+ * Return: as gosync_select().
+ */
+int GOSYNC_MUST_CHECK gosync_pselect(const struct gosync_case *cases, int n, int *chosen,
+				     const sigset_t *mask);
+
+/**
+ * gosync_pselect_until() - select with a signal mask, unless time runs out
+ * @cases: what to wait for
+ * @n: how many
+ * @chosen: as for gosync_select_until()
+ * @mask: as for gosync_pselect()
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_select_until().
+ */
+int GOSYNC_MUST_CHECK gosync_pselect_until(const struct gosync_case *cases, int n, int *chosen,
+					   const sigset_t *mask, const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_pselect_until);
+
+struct gosync_poll;
+
+/**
+ * gosync_poll_open() - make one descriptor of a set of cases, for an event loop
+ * @cases: what to wait for; they are copied
+ * @n: how many, from 0 to GOSYNC_MAX_CASES
+ * @p: receives the set, or NULL
+ *
+ * The set waits in each object's queue until it is closed, but takes nothing outside
+ * gosync_poll_try(). It belongs to this process: a forked child can only close its copy.
+ *
+ * Return: 0; EINVAL; EBADF; EPERM for a descriptor that epoll refuses, such as a regular
+ * file's; EMFILE; ENOMEM past the cap for this user; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_poll_open(const struct gosync_case *cases, int n,
+				       struct gosync_poll **p);
+
+/**
+ * gosync_poll_fd() - get the descriptor of a set
+ * @p: the set
+ *
+ * Give it to poll(), epoll or io_uring. Do not read it or close it.
+ *
+ * Return: a descriptor that is readable when gosync_poll_try() may succeed.
+ */
+int gosync_poll_fd(const struct gosync_poll *p);
+
+/**
+ * gosync_poll_try() - do one case of a set, if one has been woken and is ready
+ * @p: the set
+ * @chosen: as for gosync_select()
+ *
+ * Objects that are ready take turns. Every case goes on waiting afterwards. With
+ * edge-triggered epoll, call this until it returns EBUSY.
+ *
+ * Return: as gosync_tryselect(), or EPERM in another process than the one that opened @p.
+ */
+int GOSYNC_MUST_CHECK gosync_poll_try(struct gosync_poll *p, int *chosen);
+
+/**
+ * gosync_poll_close() - leave the queues of a set, and free it
+ * @p: the set, or NULL
+ *
+ * What gosync_poll_try() has taken stays taken. The objects may be gone already.
+ */
+void gosync_poll_close(struct gosync_poll *p);
 
 /*
  * The calls whose cost a function call would double are also inline, unless

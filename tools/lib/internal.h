@@ -30,6 +30,7 @@ extern const unsigned int *gosync_epoch;
 int gosync_enrol(void);
 int gosync_connect(void);
 int gosync_ioctl(unsigned long cmd, void *arg, int *value);
+int gosync_ioctl_interruptible(unsigned long cmd, void *arg, int *value);
 
 /* error.c */
 void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__));

@@ -6,6 +6,7 @@
 #ifndef _UAPI_LINUX_GOSYNC_H
 #define _UAPI_LINUX_GOSYNC_H
 
+#include <linux/gosync_case.h>
 #include <linux/gosync_word.h>
 #include <linux/ioctl.h>
 #include <linux/types.h>
@@ -106,6 +107,64 @@ struct gosync_op {
 	__u32 flags;
 };
 
+/**
+ * struct gosync_select_case - one of the things that a select or a poll waits for
+ * @addr: the object, aligned to 8 bytes; 0 if @op has none
+ * @op: GOSYNC_CASE_*
+ * @flags: 0
+ * @value: the descriptor, if @op has one. For a WaitGroup it is as the round of
+ *	struct gosync_wait. Otherwise 0.
+ * @reserved: 0
+ */
+struct gosync_select_case {
+	__aligned_u64 addr;
+	__u32 op;
+	__u32 flags;
+	__u32 value;
+	__u32 reserved;
+};
+
+#define GOSYNC_SELECT_SIGMASK	0x1000	/* sigmask applies */
+
+/**
+ * struct gosync_select - argument of GOSYNC_IOC_SELECT
+ * @cases: the address of an array of struct gosync_select_case
+ * @deadline_ns: as in struct gosync_wait
+ * @waited_ns: likewise
+ * @sigmask: the signals to block during the call, from bit 0 for signal 1; 0 without its flag
+ * @count: of @cases, up to GOSYNC_MAX_CASES
+ * @first: the index of the case to look at first
+ * @flags: GOSYNC_WAIT_TRY or GOSYNC_WAIT_DEADLINE, and GOSYNC_SELECT_SIGMASK
+ * @reserved: 0
+ */
+struct gosync_select {
+	__aligned_u64 cases;
+	__aligned_u64 deadline_ns;
+	__aligned_u64 waited_ns;
+	__aligned_u64 sigmask;
+	__u32 count;
+	__u32 first;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct gosync_poll_open - argument of GOSYNC_IOC_POLL_OPEN
+ * @cases: the address of an array of struct gosync_select_case, none with a descriptor
+ * @count: of @cases, up to GOSYNC_MAX_CASES
+ * @flags: 0
+ */
+struct gosync_poll_open {
+	__aligned_u64 cases;
+	__u32 count;
+	__u32 flags;
+};
+
+/* What GOSYNC_IOC_SELECT and GOSYNC_IOC_POLL_TRY return: a case's index, and its own errno or 0. */
+#define GOSYNC_CHOSEN_BITS		16
+#define GOSYNC_CHOSEN_INDEX(ret)	((ret) & ((1 << GOSYNC_CHOSEN_BITS) - 1))
+#define GOSYNC_CHOSEN_ERRNO(ret)	((ret) >> GOSYNC_CHOSEN_BITS)
+
 #define GOSYNC_IOC_TYPE			0xb9
 #define GOSYNC_IOC_WAIT(nr)		_IOWR(GOSYNC_IOC_TYPE, nr, struct gosync_wait)
 #define GOSYNC_IOC_OP(nr)		_IOW(GOSYNC_IOC_TYPE, nr, struct gosync_op)
@@ -147,5 +206,11 @@ struct gosync_op {
 
 #define GOSYNC_IOC_REPAIR_WAIT		GOSYNC_IOC_WAIT(0x27)
 #define GOSYNC_IOC_SEMA_RETURN		GOSYNC_IOC_OP(0x28)
+
+/* 0x30 and 0x31 are in gosync_inspect.h. The last two are for what POLL_OPEN returns. */
+#define GOSYNC_IOC_SELECT		_IOWR(GOSYNC_IOC_TYPE, 0x32, struct gosync_select)
+#define GOSYNC_IOC_POLL_OPEN		_IOW(GOSYNC_IOC_TYPE, 0x33, struct gosync_poll_open)
+#define GOSYNC_IOC_POLL_TRY		_IO(GOSYNC_IOC_TYPE, 0x34)
+#define GOSYNC_IOC_POLL_END		_IO(GOSYNC_IOC_TYPE, 0x35)
 
 #endif /* _UAPI_LINUX_GOSYNC_H */

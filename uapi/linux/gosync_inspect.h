@@ -29,13 +29,15 @@
 #define GOSYNC_INFO_KERNEL	0x1	/* the kernel's own lock, or the kernel as a holder */
 #define GOSYNC_INFO_DEAD	0x2	/* a holder that has died, and is not yet reaped */
 #define GOSYNC_INFO_UNREAD	0x4	/* a lock whose page is not in memory: no word */
+#define GOSYNC_INFO_SELECT	0x8	/* a waiter that is one case of a select */
+#define GOSYNC_INFO_POLL	0x10	/* a waiter of a pollable descriptor; it blocks no thread */
 
 /**
  * struct gosync_info - a lock, or a holder or waiter of the lock before it
  * @size: in bytes, with @name and its padding: a multiple of 8
  * @kind: GOSYNC_INFO_LOCK, _HOLDER or _WAITER. Skip what you do not know.
  * @type: GOSYNC_TYPE_*
- * @flags: GOSYNC_INFO_KERNEL, _DEAD and _UNREAD
+ * @flags: GOSYNC_INFO_KERNEL, _DEAD, _UNREAD, _SELECT and _POLL
  * @id: a lock's name in the tracepoints; a waiter's number in order of arrival
  * @word: a lock's first word
  * @offset: a lock's, in its file; in no file, its address (or for the

@@ -11,6 +11,7 @@
 #include <gosync/mutex.h>
 #include <gosync/once.h>
 #include <gosync/rwmutex.h>
+#include <gosync/select.h>
 #include <gosync/sema.h>
 #include <gosync/shared.h>
 #include <gosync/waitgroup.h>

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A select looks at its objects here, and does a case that is ready by that object's
+ * own try. Only if there is none does it go to the module, which enqueues on all
+ * and dequeues from the rest.
+ *
+ * The look cannot see that a descriptor is ready, or that a holder has died. So that
+ * an object which is always ready does not starve those cases, one select in so many
+ * asks the module about them first.
+ */
+#include "cases.h"
+
+#include <gosync_look.h>
+#include <string.h>
+
+#include "try.h"
+
+#define ASK_PERIOD	64
+
+static __thread struct {
+	uint64_t random;
+	unsigned int id;	/* of the process that seeded it */
+	unsigned int looks;	/* that found a case ready, since the module was last asked */
+	/* The last set whose holders the module was asked about, and the epoch before that. */
+	const struct gosync_case *asked;
+	unsigned int epoch;
+} thread;
+
+/* A linear congruential generator, of which only the high bits are any good. */
+static uint32_t random_bits(void)
+{
+	thread.random = thread.random * 6364136223846793005ULL + 1442695040888963407ULL;
+	return thread.random >> 32;
+}
+
+static __attribute__((__cold__)) int prepare_thread(void)
+{
+	int err = gosync_enrol();
+
+	thread.id = __gosync_self();
+	thread.random = (uint64_t)thread.id << 32 ^ (uintptr_t)&thread;
+	random_bits();
+	return err;
+}
+
+static int try_lock(void *m)
+{
+	return gosync_mutex_trylock(m);
+}
+
+static int try_rlock(void *rw)
+{
+	return gosync_rwmutex_tryrlock(rw);
+}
+
+static int try_wlock(void *rw)
+{
+	return gosync_rwmutex_trylock(rw);
+}
+
+static int try_acquire(void *sema)
+{
+	return gosync_sema_tryacquire(sema);
+}
+
+/* Claims may be those of the dead, which only the module can tell. */
+static int try_wait(void *wg)
+{
+	struct gosync_wait args = { .addr = (uintptr_t)wg, .flags = GOSYNC_WAIT_TRY };
+	struct gosync_word *word = wg;
+
+	if (__gosync_fast_wait(word))
+		return gosync_acquired(wg, 0);
+	if (__gosync_peek(word) & GOSYNC_WAITGROUP_COUNT)
+		return EBUSY;
+	return gosync_acquired(wg, gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, &args));
+}
+
+/* By op. @try is NULL if there is no object. A case is @owned if a death can make it ready. */
+static const struct {
+	int (*try)(void *object);
+	int (*acquired)(void *object, int err);
+	bool owned;
+} kinds[] = {
+	[GOSYNC_CASE_LOCK] = { try_lock, gosync_acquired, true },
+	[GOSYNC_CASE_RLOCK] = { try_rlock, gosync_acquired, true },
+	[GOSYNC_CASE_WLOCK] = { try_wlock, gosync_write_acquired, true },
+	[GOSYNC_CASE_ACQUIRE] = { try_acquire, gosync_acquired },
+	[GOSYNC_CASE_WAIT] = { try_wait, gosync_acquired, true },
+	[GOSYNC_CASE_READABLE] = {},
+	[GOSYNC_CASE_WRITABLE] = {},
+};
+
+SPECIALISED bool is_valid(const struct gosync_case *c)
+{
+	return c->op < sizeof(kinds) / sizeof(*kinds) && !c->flags;
+}
+
+int gosync_check_cases(const struct gosync_case *cases, int n)
+{
+	if (n < 0 || n > GOSYNC_MAX_CASES)
+		return EINVAL;
+	while (n--) {
+		if (!is_valid(&cases[n]))
+			return EINVAL;
+	}
+	return 0;
+}
+
+struct gosync_select_case gosync_module_case(const struct gosync_case *c)
+{
+	if (kinds[c->op].try)
+		return (struct gosync_select_case){ .addr = (uintptr_t)c->object, .op = c->op };
+	return (struct gosync_select_case){ .op = c->op, .value = c->op ? c->fd : 0 };
+}
+
+/* The result of a call whose ioctl has returned @value. */
+int gosync_outcome(const struct gosync_case *cases, int value, int *chosen)
+{
+	const struct gosync_case *c = &cases[GOSYNC_CHOSEN_INDEX(value)];
+	int err = GOSYNC_CHOSEN_ERRNO(value);
+
+	*chosen = c - cases;
+	return kinds[c->op].try ? kinds[c->op].acquired(c->object, err) : err;
+}
+
+/* Have the module select among the cases, or among those that are @wanted. */
+SPECIALISED int ask_module(const struct gosync_case *cases, int n, int *chosen,
+			   struct gosync_select *args, bool (*wanted)(const struct gosync_case *c))
+{
+	struct gosync_select_case list[GOSYNC_MAX_CASES];
+	int i, value;
+
+	for (i = 0; i < n; i++) {
+		list[i] = !wanted || wanted(&cases[i]) ? gosync_module_case(&cases[i]) :
+							 (struct gosync_select_case){ 0 };
+	}
+	args->cases = (uintptr_t)list;
+	args->count = n;
+	args->first = (uint64_t)random_bits() * n >> 32;
+	return gosync_ioctl_interruptible(GOSYNC_IOC_SELECT, args, &value) ?:
+	       gosync_outcome(cases, value, chosen);
+}
+
+static __attribute__((__noinline__)) int try_in_module(const struct gosync_case *cases, int n,
+						       int *chosen,
+						       bool (*wanted)(const struct gosync_case *c))
+{
+	struct gosync_select args = { .flags = GOSYNC_WAIT_TRY };
+	int err, i = 0;
+
+	while (i < n && !wanted(&cases[i]))
+		i++;
+	if (i == n)
+		return EBUSY;
+	do
+		err = ask_module(cases, n, chosen, &args, wanted);
+	while (err == EINTR);
+	return err;
+}
+
+int gosync_try_descriptors(const struct gosync_case *cases, int n, int *chosen)
+{
+	return try_in_module(cases, n, chosen, gosync_has_fd);
+}
+
+static bool may_be_ready_unseen(const struct gosync_case *c)
+{
+	return gosync_has_fd(c) || (kinds[c->op].owned && !__gosync_looks_ready(c->op, c->object));
+}
+
+/* The epoch advances at each death that the module notices, and until then the answer stands. */
+static __attribute__((__cold__)) int try_unseen(const struct gosync_case *cases, int n, int *chosen)
+{
+	const unsigned int *counter = __atomic_load_n(&gosync_epoch, __ATOMIC_ACQUIRE);
+	unsigned int epoch = counter ? __atomic_load_n(counter, __ATOMIC_ACQUIRE) : thread.epoch + 1;
+	bool no_news = cases == thread.asked && epoch == thread.epoch;
+
+	/* Not a fixed period, which could keep meeting the same one of a thread's sets. */
+	thread.looks = random_bits() >> 29;
+	thread.asked = cases;
+	thread.epoch = epoch;
+	return try_in_module(cases, n, chosen, no_news ? gosync_has_fd : may_be_ready_unseen);
+}
+
+SPECIALISED int try_candidates(const struct gosync_case *cases, struct gosync_candidates *candidates,
+			       int *chosen)
+{
+	unsigned int i;
+	int err;
+
+	while (candidates->count) {
+		i = __gosync_draw(candidates, candidates->count > 1 ? random_bits() : 0);
+		err = kinds[cases[i].op].try(cases[i].object);
+		if (err != EBUSY) {
+			*chosen = i;
+			return err;
+		}
+	}
+	return EBUSY;
+}
+
+static int look(const struct gosync_case *cases, int n, int *chosen)
+{
+	struct gosync_candidates ready;
+	unsigned int count = 0;
+	int i, err;
+
+	*chosen = -1;
+	if (n < 0 || n > GOSYNC_MAX_CASES)
+		return EINVAL;
+	for (i = 0; i < n; i++) {
+		if (!is_valid(&cases[i]))
+			return EINVAL;
+		if (__gosync_looks_ready(cases[i].op, cases[i].object))
+			ready.index[count++] = i;
+	}
+	if (__gosync_rare(!thread.id || thread.id != __gosync_self())) {
+		err = prepare_thread();
+		if (err)
+			return err;
+	}
+	if (count && __gosync_rare(++thread.looks >= ASK_PERIOD)) {
+		err = try_unseen(cases, n, chosen);
+		if (err != EBUSY)
+			return err;
+	}
+	ready.count = count;
+	return try_candidates(cases, &ready, chosen);
+}
+
+/* The objects that did not look ready get their tries too, which know of deaths. */
+int gosync_tryselect(const struct gosync_case *cases, int n, int *chosen)
+{
+	int i, err = look(cases, n, chosen);
+	struct gosync_candidates rest;
+
+	if (err != EBUSY)
+		return err;
+	rest.count = 0;
+	for (i = 0; i < n; i++) {
+		if (kinds[cases[i].op].try)
+			rest.index[rest.count++] = i;
+	}
+	err = try_candidates(cases, &rest, chosen);
+	return err != EBUSY ? err : gosync_try_descriptors(cases, n, chosen);
+}
+
+/* The kernel's signals are the first 64 of the C library's, which keeps them in longs. */
+static uint64_t kernel_mask(const sigset_t *mask)
+{
+	unsigned long words[2];
+
+	memcpy(words, mask, sizeof(words));
+	return sizeof(long) == sizeof(uint64_t) ? words[0] : words[0] | (uint64_t)words[1] << 32;
+}
+
+static __attribute__((__noinline__)) int sleep_in_module(const struct gosync_case *cases, int n,
+							 int *chosen, const sigset_t *mask,
+							 const struct gosync_wait *limit)
+{
+	struct gosync_select args = {
+		.deadline_ns = limit->deadline_ns,
+		.sigmask = mask ? kernel_mask(mask) : 0,
+		.flags = limit->flags | (mask ? GOSYNC_SELECT_SIGMASK : 0),
+	};
+
+	return ask_module(cases, n, chosen, &args, NULL);
+}
+
+SPECIALISED int select_within(const struct gosync_case *cases, int n, int *chosen,
+			      const sigset_t *mask, const struct gosync_wait *limit)
+{
+	int err = look(cases, n, chosen);
+
+	return err != EBUSY ? err : sleep_in_module(cases, n, chosen, mask, limit);
+}
+
+static const struct gosync_wait no_limit;
+
+int gosync_select(const struct gosync_case *cases, int n, int *chosen)
+{
+	return select_within(cases, n, chosen, NULL, &no_limit);
+}
+
+int gosync_pselect(const struct gosync_case *cases, int n, int *chosen, const sigset_t *mask)
+{
+	return select_within(cases, n, chosen, mask, &no_limit);
+}
+
+DEFINE_UNTIL(gosync_select_until, select_within(cases, n, chosen, NULL, &args),
+	     const struct gosync_case *cases, int n, int *chosen)
+
+DEFINE_UNTIL(gosync_pselect_until, select_within(cases, n, chosen, mask, &args),
+	     const struct gosync_case *cases, int n, int *chosen, const sigset_t *mask)
