@@ -35,7 +35,7 @@ enum side { KERNEL, USER };
  * @shards: how many locks, if more than one
  * @flags: BENCH_*
  * @loop: what the tasks do
- * @count: of sections in a burst, or of tokens in a semaphore
+ * @count: of sections in a burst, of tokens in a semaphore, or of cases in a select
  * @sleep_ns: for a loop that sleeps, if not @hold_ns
  * @stretch: how many times as long as usual a run is, for a shape with rare events
  * @by_wait: the ratio compares mean waits, not rates

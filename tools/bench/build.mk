@@ -3,7 +3,7 @@ PACKAGES += libsmartcols-dev
 
 BENCH := $(O)/bin/gosync-bench
 BENCH_OBJECTS := $(patsubst %,$(O)/tools/bench/%.o, \
-		   main options suite report plot processes process_locks quota counting)
+		   main options suite report plot processes process_locks select_locks quota counting)
 
 $(BENCH_OBJECTS): USER_CFLAGS += -falign-loops=16
 $(BENCH): LDLIBS += -lsmartcols -lm

@@ -45,6 +45,8 @@ enum bench_loop {
 	BENCH_BROADCAST,
 	BENCH_BARRIER,
 	BENCH_POOL,
+	/* select_locks.c */
+	BENCH_SELECT,
 };
 
 /* Lengths are in turns of bench_work(), times in ticks of bench_clock(). */
@@ -54,7 +56,7 @@ struct bench_shape {
 	__u32 locks;
 	__u32 flags;
 	__u32 loop;
-	__u32 count;		/* of sections in a burst, or of tokens in a semaphore */
+	__u32 count;		/* of a burst's sections, a semaphore's tokens or a select's cases */
 	__u32 writes;		/* in 1024 operations on a read-write lock */
 	__u32 hold;
 	__u32 gap;
@@ -101,7 +103,7 @@ static inline bool bench_is_laggard(const struct bench_shape *s, __u32 index)
 
 static inline __u32 bench_least_locks(__u32 loop, __u32 tasks)
 {
-	if (loop == BENCH_RELAY || loop == BENCH_RING)
+	if (loop == BENCH_RELAY || loop == BENCH_RING || loop == BENCH_SELECT)
 		return tasks + 1;
 	return loop == BENCH_NESTED ? 2 : 1;
 }

@@ -240,6 +240,8 @@ static unsigned int least_tasks(const struct scenario *s)
 {
 	if (s->flags & BENCH_NICED)
 		return 3;
+	if (s->loop == BENCH_SELECT)
+		return 1;
 	if (s->loop == BENCH_USUAL)
 		return listed("cond,waitgroup", s->primitive) || (s->flags & BENCH_HOG) ? 2 : 1;
 	return s->loop == BENCH_BURST || s->loop == BENCH_NESTED || s->loop == BENCH_SLOTS ? 1 : 2;

@@ -11,7 +11,7 @@ static const char usage[] =
 	"usage: gosync-bench [OPTION]...\n"
 	"Compare gosync with its peers, on all the CPUs of this machine.\n\n"
 	"  -s, --side kernel|user  default: both; kernel needs root and gosync_bench.ko\n"
-	"  -p, --primitive LIST    of mutex, rwmutex, cond, waitgroup and sema\n"
+	"  -p, --primitive LIST    of mutex, rwmutex, cond, waitgroup, sema and select\n"
 	"  -S, --shape LIST        see --list; burst stands for every burst-N, and so on\n"
 	"  -a, --all               also the shapes that --list marks as extra\n"
 	"  -P, --peers LIST        instead of each shape's own; see --list\n"

@@ -21,6 +21,7 @@
 #define SURELY(call)	(__builtin_expect(!!(call), 0) ? errx(1, "%s failed", #call) : (void)0)
 #include "counting.h"
 #include "gosync_locks.h"
+#include "select_locks.h"
 
 static const struct timespec far_future = { INT32_MAX };
 
@@ -260,6 +261,7 @@ BENCH_GROUP(group_task, group_add, group_done, group_wait)
 
 const struct bench_lock bench_locks[] = {
 	BENCH_GOSYNC_LOCKS,
+	BENCH_SELECT_LOCKS,
 	{ "gosync-try", go_trying },
 	{ "gosync-timed", go_timed },
 	{ "gosync-counted", go_counted },

@@ -38,6 +38,13 @@
 	BURST(300, __VA_ARGS__), BURST(1000, __VA_ARGS__), BURST(3000, __VA_ARGS__),	\
 	BURST(10000, __VA_ARGS__)
 
+/* A task that is alone finds a case ready. Two have to sleep: that target is for counted instructions. */
+#define SELECTS(n)										\
+	{ "ready-" #n, "select", USER, { "gosync-select", "eventfd-poll", "futex_waitv" },	\
+	  { 1 }, 0, 0, 10, .loop = BENCH_SELECT, .count = n, .one_cpu = true },			\
+	{ "select-" #n, "select", USER, { "gosync-select", "futex_waitv", "eventfd-poll" },	\
+	  { 2 }, 0, 0, 1 / 1.2, .loop = BENCH_SELECT, .count = n, .one_cpu = true }
+
 const struct scenario suite[] = {
 	{ "alone", "mutex", KERNEL, KMUTEX, { 1 }, 0, 0, 1.4, .one_cpu = true },
 	{ "empty", "mutex", KERNEL, KMUTEX, SIZES, 0, 0, 2 },
@@ -111,6 +118,12 @@ const struct scenario suite[] = {
 	  .flags = BENCH_CONFINED, .one_cpu = true },
 	{ "roundtrip-mutex", "mutex", USER, UMUTEX, { 2 }, 0, 0, 1 / 1.1, .loop = BENCH_RELAY,
 	  .flags = BENCH_CONFINED | BENCH_BATCH, .one_cpu = true },
+
+	SELECTS(2),
+	SELECTS(16),
+	SELECTS(128),
+	{ "epoll", "select", USER, { "gosync-epoll", "eventfd-epoll" }, { 2 }, 0, 0, 1 / 1.2,
+	  .loop = BENCH_SELECT, .count = 1, .one_cpu = true },
 
 	BOTH("nested", FEW, 30, 30, 1, .loop = BENCH_NESTED, .shards = 8),
 	BOTH_COND("barrier", FEW, 0, 5000, 1, .loop = BENCH_BARRIER, .one_cpu = true, .extra = true),
