@@ -27,7 +27,9 @@ queue() {
 }
 
 if [ "${1:-}" = python ]; then
-	check "Python, through ctypes" prints "count 1500, a holder died" \
+	check "Python, through ctypes" prints "count 1500, a holder died
+held elsewhere: TimeoutError, then KeyboardInterrupt
+asyncio: TimeoutError, then the lock" \
 		python3 /usr/local/bin/example-counter.py
 	finish
 fi
