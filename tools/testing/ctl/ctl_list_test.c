@@ -172,6 +172,28 @@ static void *lock_it(void *m)
 	return (void *)(long)gosync_mutex_lock(m);
 }
 
+static void select_own_lock(struct gosync_mutex *m, struct gosync_sema *sema)
+{
+	const struct gosync_case cases[] = { { GOSYNC_CASE_LOCK, m }, { GOSYNC_CASE_ACQUIRE, sema } };
+	struct gosync_poll *set;
+	int chosen;
+
+	CHECK(!gosync_mutex_lock(m) && !gosync_poll_open(cases, 1, &set));
+	_exit(gosync_select(cases, 2, &chosen));
+}
+
+/* Were it a plain wait, this would be a deadlock. */
+CTL_TEST(sets)
+{
+	struct locks *l = self->l;
+	pid_t pid = WAITER(&l->sema, select_own_lock(l->m, &l->sema));
+
+	ASSERT_TRUE(EVENTUALLY(atof(ctl("show -rn -o wait -t sema --offset 32 " PATH)) > 0.2));
+	EXPECT_TRUE(PRINTS("list -rn -o type,role,pid,deadlock,note",
+			   "mutex holds %d no \nmutex waits %d no poll\nmutex waits %d no select\n"
+			   "sema waits %d no select\n", pid, pid, pid, pid));
+}
+
 CTL_TEST(waiting_for_oneself)
 {
 	struct gosync_mutex *m = self->l->m;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <kselftest.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #define NR_PAGES	4	/* of the window, and of each file behind it */
 #define NR_ATTACKERS	2
 #define NR_CALLERS	3
+#define NR_POLLERS	4
 #define ROUND		(500 * MS)
 
 /* So far from all else that no address with one bit changed is in the fuzzer's own memory. */
@@ -61,11 +63,15 @@ static const struct command {
 	COMMAND(ONCE_FAIL, 0),
 	COMMAND(MUTEX_GIVE, 0),
 	COMMAND(RWMUTEX_GIVE, 0),
+	COMMAND(SELECT, GOSYNC_SELECT_SIGMASK),
+	COMMAND(POLL_OPEN, 0),
+	COMMAND(POLL_TRY, 0),
+	COMMAND(POLL_END, 0),
 };
 
 static const int known_errors[] = {
 	EAGAIN, EALREADY, EBUSY, EFAULT, EINTR, EINVAL, ENOMEM, ENOTTY, EOPNOTSUPP, EOVERFLOW,
-	EOWNERDEAD, EPERM, ERANGE, ESRCH, ETIMEDOUT,
+	EOWNERDEAD, EPERM, ERANGE, ESRCH, ETIMEDOUT, EBADF, EPIPE,
 };
 
 static struct tally {
@@ -82,6 +88,7 @@ static struct guarded {
 } const *watched;
 
 static int files[NR_BACKINGS], bystanders_file;
+static int pollers[NR_POLLERS];	/* shared by an attacker's threads, which keep replacing them */
 static char *window;
 static pid_t idle_child;
 static pthread_t callers[NR_CALLERS];
@@ -215,6 +222,8 @@ union argument {
 	struct gosync_wait wait;
 	struct gosync_op op;
 	struct gosync_enrol enrol;
+	struct gosync_select select;
+	struct gosync_poll_open poll;
 };
 
 static void fill_wait(struct gosync_wait *w, const struct command *c)
@@ -229,6 +238,41 @@ static void fill_wait(struct gosync_wait *w, const struct command *c)
 	w->waited_ns = ONE_OF(0, 0, pick(2 * MS), any_bits());
 }
 
+/* Returns how many of @cases it has filled. */
+static unsigned int fill_cases(struct gosync_select_case *cases, unsigned int last_op)
+{
+	unsigned int n = pick(8) ? pick(5) : pick(GOSYNC_MAX_CASES + 1);
+
+	for (struct gosync_select_case *c = cases; c < cases + n; c++) {
+		*c = (struct gosync_select_case){ .op = pick(last_op + 1) };
+		if (c->op > GOSYNC_CASE_WAIT)
+			c->value = ONE_OF(pollers[pick(NR_POLLERS)], pollers[0], files[MEMFD], -1);
+		else if (c->op)
+			c->addr = n < 5 ? some_address() : some_object();
+	}
+	if (n && !pick(16))
+		((unsigned char *)cases)[pick(n * sizeof(*cases))] ^= 1 << pick(8);
+	return n;
+}
+
+static void fill_set(union argument *arg, const struct command *c)
+{
+	static __thread struct gosync_select_case cases[GOSYNC_MAX_CASES];
+	uint64_t addr = pick(32) ? (uintptr_t)cases : some_address();
+	struct gosync_wait w = {};
+
+	if (c->cmd == GOSYNC_IOC_POLL_OPEN) {
+		arg->poll = (struct gosync_poll_open){ addr, fill_cases(cases, GOSYNC_CASE_WAIT) };
+		return;
+	}
+	fill_wait(&w, c);
+	arg->select = (struct gosync_select){ addr, w.deadline_ns, w.waited_ns, .flags = w.flags };
+	arg->select.count = fill_cases(cases, GOSYNC_CASE_WRITABLE);
+	arg->select.first = pick(arg->select.count);
+	if (w.flags & GOSYNC_SELECT_SIGMASK)
+		arg->select.sigmask = any_bits() & ~(1ULL << (SIGUSR1 - 1));
+}
+
 static void fill_argument(union argument *arg, const struct command *c)
 {
 	memset(arg, 0, sizeof(*arg));
@@ -236,7 +280,9 @@ static void fill_argument(union argument *arg, const struct command *c)
 		arg->enrol.closed = some_address();
 		return;
 	}
-	if (_IOC_SIZE(c->cmd) == sizeof(arg->wait)) {
+	if (c->cmd == GOSYNC_IOC_SELECT || c->cmd == GOSYNC_IOC_POLL_OPEN) {
+		fill_set(arg, c);
+	} else if (_IOC_SIZE(c->cmd) == sizeof(arg->wait)) {
 		fill_wait(&arg->wait, c);
 	} else {
 		arg->op.addr = some_address();
@@ -266,10 +312,20 @@ static void call(void)
 {
 	const struct command *c = &commands[pick(ARRAY_SIZE(commands))];
 	unsigned int cmd = pick(32) ? c->cmd : c->cmd ^ 1U << (_IOC_SIZESHIFT + pick(16));
+	bool on_poller = c->cmd == GOSYNC_IOC_POLL_TRY || c->cmd == GOSYNC_IOC_POLL_END;
+	int ret, poller = pollers[pick(NR_POLLERS)];
 	union argument arg;
 
 	fill_argument(&arg, c);
-	if (ioctl(files[DEVICE], cmd, pick(32) ? (uintptr_t)&arg : some_address()) < 0)
+	if (on_poller)
+		poll(&(struct pollfd){ poller, POLLIN }, 1, pick(2));
+	ret = ioctl(on_poller ? poller : files[DEVICE], cmd,
+		    !pick(32) ? some_address() : on_poller ? 0 : (uintptr_t)&arg);
+	if (ret >= 0 && cmd == GOSYNC_IOC_POLL_OPEN)
+		CHECK(dup2(ret, poller) == poller && !close(ret));
+	if (ret > 0 && (cmd == GOSYNC_IOC_SELECT || on_poller) && GOSYNC_CHOSEN_ERRNO(ret))
+		count_error(c->name, GOSYNC_CHOSEN_ERRNO(ret));
+	else if (ret < 0)
 		count_error(c->name, errno);
 	else if (cmd == c->cmd)
 		ADD(tally->successes[c - commands], 1);
@@ -322,6 +378,8 @@ static void attack(int index, unsigned long seed)
 	CHECK(!raw_ioctl(GOSYNC_IOC_ENROL, &(struct gosync_enrol){ ONE_OF(0, some_object()) }));
 	CHECK(!gosync_init(NULL));
 	STORE(tally->ids[index], __gosync_self());
+	for (int i = 0; i < NR_POLLERS; i++)
+		pollers[i] = raw_ioctl(GOSYNC_IOC_POLL_OPEN, &(struct gosync_poll_open){});
 
 	pthread_barrier_init(&started, NULL, NR_CALLERS + 2);
 	for (int i = 0; i < NR_CALLERS; i++)

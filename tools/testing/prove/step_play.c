@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the victim and the others do in a trial, and what must be true after each blow. */
 #include <kselftest.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@ static struct stage {
 		struct gosync_once once;
 	};
 	struct gosync_cond cond;
+	struct gosync_sema empty;
 	unsigned int inside, victim_id, successes;
 	bool ready, returned, errand_over;
 } *stage;
@@ -330,6 +332,47 @@ static void broadcasts(const struct side *side)
 	notify(gosync_cond_broadcast);
 }
 
+/* Sets. Beside the object each has a case that is never ready. */
+
+static const struct gosync_case *set_for(const struct side *side)
+{
+	static struct gosync_case cases[2];
+
+	cases[0] = (struct gosync_case){ GOSYNC_CASE_ACQUIRE, &stage->empty };
+	cases[1] = (struct gosync_case){
+		side == &mutex ? GOSYNC_CASE_LOCK : side == &writer ? GOSYNC_CASE_WLOCK :
+		side == &reader ? GOSYNC_CASE_RLOCK : GOSYNC_CASE_ACQUIRE, stage
+	};
+	return cases;
+}
+
+static void selects(const struct side *side)
+{
+	const struct gosync_case *cases = set_for(side);
+	int chosen;
+
+	CHECK(!pass(side, TRACED(gosync_select(cases, 2, &chosen))) && chosen == 1);
+}
+
+static int poll_until_done(struct gosync_poll *p)
+{
+	int err, chosen;
+
+	while ((err = gosync_poll_try(p, &chosen)) == EBUSY)
+		poll(&(struct pollfd){ gosync_poll_fd(p), POLLIN }, 1, -1);
+	gosync_poll_close(p);
+	return chosen == 1 ? err : EPROTO;
+}
+
+/* The set is in the queue from the start, which has the tracer release the object. */
+static void polls(const struct side *side)
+{
+	struct gosync_poll *p;
+
+	CHECK(!gosync_poll_open(set_for(side), 2, &p));
+	CHECK(!pass(side, TRACED(poll_until_done(p))));
+}
+
 /* WaitGroup */
 
 DEFINE_CALL(int, group_add, (gosync_waitgroup_add(&stage->wg, 1), 0))
@@ -531,6 +574,13 @@ const struct scenario scenarios[] = {
 	{ "mutex: repair", &mutex, repairs, .flags = AFTER_DEATH },
 	{ "mutex: lock, and enrol", &mutex, locks, .flags = NOT_ENROLLED },
 	LOCK_SCENARIOS("sema", &sema, &sema),
+	{ "select: mutex", &mutex, selects },
+	{ "select: mutex, contended", &mutex, selects, &mutex },
+	{ "select: writer, contended", &writer, selects, &reader },
+	{ "select: reader, contended", &reader, selects, &writer },
+	{ "select: sema, contended", &sema, selects, &sema },
+	{ "poll: mutex, contended", &mutex, polls, &mutex },
+	{ "poll: writer, contended", &writer, polls, &reader },
 	{ "cond: wait over a mutex", &mutex, waits_on_cond, .flags = SIGNALLED },
 	{ "cond: wait over a write lock", &writer, waits_on_cond, .flags = SIGNALLED },
 	{ "cond: wait over a read lock", &reader, waits_on_cond, .flags = SIGNALLED },

@@ -46,6 +46,33 @@ static int take_lifo(struct site *s, enum manner how, unsigned int us)
 	return 0;
 }
 
+/* Beside its object a set has a case that is never ready, and the object once more. */
+static int by_select(struct site *s, unsigned int op, void *object, enum manner how, unsigned int us)
+{
+	const struct gosync_case cases[] = {
+		{ op, object }, { GOSYNC_CASE_ACQUIRE, &s->empty }, { op, object }
+	};
+	int err, chosen, n = ARRAY_SIZE(cases);
+
+	err = how == TRY ? gosync_tryselect(cases, n, &chosen) :
+	      how == TIMED ? gosync_select_timeout(cases, n, &chosen, usecs_to_jiffies(us)) :
+	      how == FOREVER ? gosync_select(cases, n, &chosen) :
+			       gosync_select_interruptible(cases, n, &chosen);
+	return chosen == 1 ? EPROTO : -err;
+}
+
+#define DEFINE_CHOICE(name, op, object)						\
+	static int name(struct site *s, enum manner how, unsigned int us)	\
+	{									\
+		return by_select(s, op, &s->object, how, us);			\
+	}
+
+DEFINE_CHOICE(choose_mutex, GOSYNC_CASE_LOCK, mutex)
+DEFINE_CHOICE(choose_write, GOSYNC_CASE_WLOCK, rwmutex)
+DEFINE_CHOICE(choose_read, GOSYNC_CASE_RLOCK, rwmutex)
+DEFINE_CHOICE(choose_token, GOSYNC_CASE_ACQUIRE, sema)
+DEFINE_CHOICE(choose_group, GOSYNC_CASE_WAIT, waitgroup)
+
 static int count(struct site *s, enum manner how, unsigned int us)
 {
 	gosync_waitgroup_add(&s->waitgroup, 1);
@@ -101,6 +128,11 @@ const struct lock_type lock_types[] = {
 	{ exercise_lock, KERNEL, SEMA, SHARING, take_lifo, hand_token },
 	{ exercise_waitgroup, KERNEL, WAITGROUP, SHARING, count, put_count, wait_group },
 	{ exercise_once, KERNEL, ONCE, ALONE },
+	{ exercise_lock, KERNEL, MUTEX, ALONE, choose_mutex, put_mutex },
+	{ exercise_lock, KERNEL, RWMUTEX, ALONE, choose_write, put_write },
+	{ exercise_lock, KERNEL, RWMUTEX, SHARING, choose_read, put_read },
+	{ exercise_lock, KERNEL, SEMA, SHARING, choose_token, put_token },
+	{ exercise_waitgroup, KERNEL, WAITGROUP, SHARING, count, put_count, choose_group },
 	{ exercise_lock, SHARED, MUTEX, ALONE, take_shared, put_shared, NULL, repair_shared },
 	{ exercise_lock, SHARED, SEMA, SHARING, take_shared_token, put_shared_token },
 };

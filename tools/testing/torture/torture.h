@@ -66,6 +66,7 @@ struct site {
 	struct gosync_mutex mutex;
 	struct gosync_rwmutex rwmutex;
 	struct gosync_sema sema;
+	struct gosync_sema empty;	/* for a case of a select that is never ready */
 	struct gosync_waitgroup waitgroup;
 	struct gosync_cond conds[NR_PRIMITIVES];
 	struct guard guards[NR_PRIMITIVES];

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The library's calls, as the actors in processes make them. */
+#include <poll.h>
+
 #include "torture.h"
 #include "util.h"
 
@@ -49,6 +51,54 @@ DEFINE_WAIT(wait_group, gosync_waitgroup_wait, &s->waitgroup)
 DEFINE_VOID(repair_mutex, gosync_mutex_consistent(&s->mutex))
 DEFINE_VOID(repair_write, gosync_rwmutex_consistent(&s->rwmutex))
 
+/* Beside its object a set has a case that is never ready, and the object once more. */
+#define SET_OF(s, op, object) \
+	((struct gosync_case[]){ { op, object }, { GOSYNC_CASE_ACQUIRE, &(s)->empty }, { op, object } })
+#define SET_SIZE	3
+
+/* The supervisor's signals end a select, but a plain wait goes on. */
+static int by_select(const struct gosync_case *cases, enum manner how, unsigned int us)
+{
+	int err, chosen;
+
+	do
+		err = how == TRY ? gosync_tryselect(cases, SET_SIZE, &chosen) :
+		      how == TIMED ? UNTIL(gosync_select, us, cases, SET_SIZE, &chosen) :
+				     gosync_select(cases, SET_SIZE, &chosen);
+	while (err == EINTR);
+	return chosen == 1 ? EPROTO : err;
+}
+
+/* An event loop that at times is slow to look. Only a wait with no deadline shows a lost wake-up. */
+static int by_poll(const struct gosync_case *cases, enum manner how, unsigned int us)
+{
+	int64_t end = now_ns() + us * 1000LL;
+	struct gosync_poll *p;
+	int chosen = -1, err = gosync_poll_open(cases, SET_SIZE, &p);
+
+	while (!err && (err = gosync_poll_try(p, &chosen)) == EBUSY && how != TRY) {
+		err = how == TIMED && now_ns() >= end ? ETIMEDOUT : 0;
+		if (!err)
+			poll(&(struct pollfd){ gosync_poll_fd(p), POLLIN }, 1, how == TIMED ? 1 : -1);
+		if (us % 4 == 0)
+			nap(us / 4);
+	}
+	gosync_poll_close(p);
+	return chosen == 1 ? EPROTO : err;
+}
+
+#define DEFINE_CHOICE(name, op, object)							\
+	static int name(struct site *s, enum manner how, unsigned int us)		\
+	{										\
+		return (us % 3 ? by_select : by_poll)(SET_OF(s, op, &s->object), how, us); \
+	}
+
+DEFINE_CHOICE(choose_mutex, GOSYNC_CASE_LOCK, mutex)
+DEFINE_CHOICE(choose_write, GOSYNC_CASE_WLOCK, rwmutex)
+DEFINE_CHOICE(choose_read, GOSYNC_CASE_RLOCK, rwmutex)
+DEFINE_CHOICE(choose_token, GOSYNC_CASE_ACQUIRE, sema)
+DEFINE_CHOICE(choose_group, GOSYNC_CASE_WAIT, waitgroup)
+
 static int claim(struct site *s, enum manner how, unsigned int us)
 {
 	return gosync_waitgroup_claim(&s->waitgroup);
@@ -61,6 +111,11 @@ const struct lock_type lock_types[] = {
 	{ exercise_lock, SHARED, SEMA, SHARING, take_token, put_token },
 	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, wait_group },
 	{ exercise_once, SHARED, ONCE, ALONE },
+	{ exercise_lock, SHARED, MUTEX, ALONE, choose_mutex, put_mutex, NULL, repair_mutex },
+	{ exercise_lock, SHARED, RWMUTEX, ALONE, choose_write, put_write, NULL, repair_write },
+	{ exercise_lock, SHARED, RWMUTEX, SHARING, choose_read, put_read },
+	{ exercise_lock, SHARED, SEMA, SHARING, choose_token, put_token },
+	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, choose_group },
 };
 
 const unsigned int nr_lock_types = ARRAY_SIZE(lock_types);
