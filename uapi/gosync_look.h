@@ -22,16 +22,18 @@ GOSYNC_FAST int __gosync_looks_ready(unsigned int op, void *object)
 	struct gosync_word *word = object;
 	unsigned long long v;
 
-	if (op < GOSYNC_CASE_LOCK || op > GOSYNC_CASE_WAIT)
+	if (op == GOSYNC_CASE_NONE || op == GOSYNC_CASE_READABLE || op == GOSYNC_CASE_WRITABLE)
 		return 0;
 	v = __gosync_peek(word);
 	/* Only the module knows how many tokens are lent. */
-	if (op == GOSYNC_CASE_ACQUIRE)
+	if (op == GOSYNC_CASE_ACQUIRE || op == GOSYNC_CASE_BORROW)
 		return (v & GOSYNC_SEMA_TOKENS) && (!(v & GOSYNC_STARVING) || (v & GOSYNC_SEMA_LENT));
 	if (op == GOSYNC_CASE_WAIT)
 		return !(v & (GOSYNC_WAITGROUP_COUNT | GOSYNC_WAITGROUP_CLAIMS));
 	if (v & (GOSYNC_LOCKED | GOSYNC_STARVING))
 		return 0;
+	if (op == GOSYNC_CASE_SMALL_WLOCK)
+		return !__gosync_slots_in_use(word, GOSYNC_SMALL_SHAPE, v);
 	return op != GOSYNC_CASE_WLOCK || !__gosync_slots_in_use(word, 0, v);
 }
 

@@ -94,7 +94,7 @@ static int enqueue_on_all(struct select *sel, int *chosen)
 		c = &sel->cases->at[i];
 		if (!c->class)
 			continue;
-		ret = gosync_case_open(sel->cases, c, last);
+		ret = gosync_case_open(sel->cases, c, last) ?: gosync_case_prepare(c);
 		if (ret) {
 			*chosen = i;
 			return ret;

@@ -9,6 +9,7 @@
 
 #include "cases.h"
 #include "quota.h"
+#include "record.h"
 #include "sync/primitives.h"
 
 static struct gosync_cases *allocate(struct gosync_member *m, unsigned int room)
@@ -105,12 +106,23 @@ int gosync_case_open(struct gosync_cases *cases, struct gosync_user_case *c,
 		     struct gosync_user_case *last)
 {
 	struct gosync_handle *h = &c->handle, *before = last ? &last->handle : NULL;
-	int err = gosync_handle_open_after(h, cases->member, c->args.addr, c->class->size, before);
+	bool small = c->args.op == GOSYNC_CASE_SMALL_RLOCK || c->args.op == GOSYNC_CASE_SMALL_WLOCK;
+	size_t size = small ? sizeof(struct gosync_small_rwmutex) : c->class->size;
+	int err = gosync_handle_open_after(h, cases->member, c->args.addr, size, before);
 
 	c->is_open = !err;
+	h->ref.shape = small ? GOSYNC_SMALL_SHAPE : 0;
 	if (!err)
 		gosync_memory_keep(&h->memory, &h->ref);
 	return err;
+}
+
+/* Get what a new wait of @c, which is open, needs: a loan takes a record. */
+int gosync_case_prepare(struct gosync_user_case *c)
+{
+	if (c->args.op != GOSYNC_CASE_BORROW || c->handle.ref.spare)
+		return 0;
+	return gosync_record_make(&c->handle, true);
 }
 
 /* Its waiter is in no queue. */

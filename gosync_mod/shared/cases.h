@@ -49,6 +49,7 @@ void gosync_cases_free(struct gosync_cases *cases);
 
 int __must_check gosync_case_open(struct gosync_cases *cases, struct gosync_user_case *c,
 				  struct gosync_user_case *last);
+int __must_check gosync_case_prepare(struct gosync_user_case *c);
 void gosync_case_close(struct gosync_user_case *c);
 
 static inline bool gosync_case_has_fd(const struct gosync_user_case *c)

@@ -68,6 +68,7 @@ static int step(struct gosync_poller *p, unsigned int i)
 	struct gosync_user_case *c = &p->cases->at[i];
 	int err = c->is_open ? 0 : gosync_case_open(p->cases, c, NULL);
 
+	err = err ?: gosync_case_prepare(c);
 	if (err)
 		return err;
 	gosync_memory_keep(&c->handle.memory, &c->handle.ref);

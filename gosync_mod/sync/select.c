@@ -20,6 +20,7 @@ DEFINE_FAST(fast_lock, GOSYNC_WANT_MUTEX)
 DEFINE_FAST(fast_rlock, GOSYNC_WANT_READ)
 DEFINE_FAST(fast_wlock, GOSYNC_WANT_WRITE)
 
+/* A kind without a fast path is only for processes. */
 static const struct {
 	const struct gosync_class *class;
 	int (*fast)(struct gosync_word *word);
@@ -29,6 +30,9 @@ static const struct {
 	[GOSYNC_CASE_WLOCK] = { &gosync_writer_class, fast_wlock },
 	[GOSYNC_CASE_ACQUIRE] = { &gosync_sema_class, __gosync_fast_acquire },
 	[GOSYNC_CASE_WAIT] = { &gosync_waitgroup_class, __gosync_fast_wait },
+	[GOSYNC_CASE_BORROW] = { &gosync_sema_class },
+	[GOSYNC_CASE_SMALL_RLOCK] = { &gosync_reader_class },
+	[GOSYNC_CASE_SMALL_WLOCK] = { &gosync_writer_class },
 };
 
 /* The class of a case's wait, or NULL if @op is not about an object. */
@@ -59,7 +63,8 @@ static noinline int look(const struct gosync_case *cases, int n, int *chosen, bo
 
 	ready.count = 0;
 	for (i = 0; i < n; i++) {
-		if (cases[i].flags || (cases[i].op && !gosync_case_class(cases[i].op)))
+		if (cases[i].flags || cases[i].op >= ARRAY_SIZE(kinds) ||
+		    (cases[i].op && !kinds[cases[i].op].fast))
 			return -EINVAL;
 		if (is_worth_a_try(&cases[i], waits))
 			ready.index[ready.count++] = i;

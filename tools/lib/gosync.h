@@ -655,9 +655,10 @@ void gosync_sema_return(struct gosync_sema *sema);
 
 /**
  * struct gosync_case - one of the things that a select or a poll waits for
- * @op: GOSYNC_CASE_LOCK, _RLOCK, _WLOCK, _ACQUIRE or _WAIT for an object; _READABLE or
- *	_WRITABLE for a descriptor; or _NONE, which is never ready
- * @object: the struct gosync_mutex, gosync_rwmutex, gosync_sema or gosync_waitgroup
+ * @op: GOSYNC_CASE_LOCK, _RLOCK, _WLOCK, _SMALL_RLOCK, _SMALL_WLOCK, _ACQUIRE, _BORROW or
+ *	_WAIT for an object; _READABLE or _WRITABLE for a descriptor; or _NONE, which is
+ *	never ready
+ * @object: the mutex, RWMutex, semaphore or WaitGroup
  * @fd: the descriptor. It is also ready after an error or a hang-up, and nothing is
  *	read from it or written to it.
  * @flags: 0

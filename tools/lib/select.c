@@ -43,25 +43,19 @@ static __attribute__((__cold__)) int prepare_thread(void)
 	return err;
 }
 
-static int try_lock(void *m)
-{
-	return gosync_mutex_trylock(m);
-}
+#define DEFINE_TRY(name, call)		\
+	static int name(void *object)	\
+	{				\
+		return call(object);	\
+	}
 
-static int try_rlock(void *rw)
-{
-	return gosync_rwmutex_tryrlock(rw);
-}
-
-static int try_wlock(void *rw)
-{
-	return gosync_rwmutex_trylock(rw);
-}
-
-static int try_acquire(void *sema)
-{
-	return gosync_sema_tryacquire(sema);
-}
+DEFINE_TRY(try_lock, gosync_mutex_trylock)
+DEFINE_TRY(try_rlock, gosync_rwmutex_tryrlock)
+DEFINE_TRY(try_wlock, gosync_rwmutex_trylock)
+DEFINE_TRY(try_small_rlock, gosync_small_rwmutex_tryrlock)
+DEFINE_TRY(try_small_wlock, gosync_small_rwmutex_trylock)
+DEFINE_TRY(try_acquire, gosync_sema_tryacquire)
+DEFINE_TRY(try_borrow, gosync_sema_tryborrow)
 
 /* Claims may be those of the dead, which only the module can tell. */
 static int try_wait(void *wg)
@@ -89,6 +83,9 @@ static const struct {
 	[GOSYNC_CASE_WAIT] = { try_wait, gosync_acquired, true },
 	[GOSYNC_CASE_READABLE] = {},
 	[GOSYNC_CASE_WRITABLE] = {},
+	[GOSYNC_CASE_BORROW] = { try_borrow, gosync_acquired },
+	[GOSYNC_CASE_SMALL_RLOCK] = { try_small_rlock, gosync_acquired, true },
+	[GOSYNC_CASE_SMALL_WLOCK] = { try_small_wlock, gosync_write_acquired, true },
 };
 
 SPECIALISED bool is_valid(const struct gosync_case *c)

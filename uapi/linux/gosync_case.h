@@ -14,4 +14,9 @@
 #define GOSYNC_CASE_READABLE	6	/* a read from a descriptor would not block */
 #define GOSYNC_CASE_WRITABLE	7	/* a write to one would not block */
 
+/* Only for processes. */
+#define GOSYNC_CASE_BORROW	8	/* borrow a semaphore's token */
+#define GOSYNC_CASE_SMALL_RLOCK	9	/* lock a small RWMutex for reading */
+#define GOSYNC_CASE_SMALL_WLOCK	10	/* lock one for writing */
+
 #endif /* _UAPI_LINUX_GOSYNC_CASE_H */

@@ -30,6 +30,8 @@
 
 enum backing { DEVICE, MEMFD, DISK, BYSTANDERS, NR_BACKINGS };
 
+/* With all its bits picked at random a shape would seldom be valid. */
+#define SHAPE			(GOSYNC_SHAPE(3, 3) << 24)
 #define COMMAND(name, flags)	{ GOSYNC_IOC_##name, #name, flags }
 
 static const struct command {
@@ -41,17 +43,19 @@ static const struct command {
 	COMMAND(ENROL, 0),
 	COMMAND(CHECK, 0),
 	COMMAND(MUTEX_LOCK, GOSYNC_WAIT_HOT),
-	COMMAND(MUTEX_UNLOCK, 0),
+	COMMAND(MUTEX_UNLOCK, GOSYNC_OP_ABANDON | GOSYNC_OP_FORCE),
 	COMMAND(MUTEX_CONSISTENT, 0),
-	COMMAND(SEMA_ACQUIRE, GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO),
+	COMMAND(SEMA_ACQUIRE, GOSYNC_WAIT_HOT | GOSYNC_WAIT_LIFO | GOSYNC_WAIT_BORROW),
+	COMMAND(SEMA_RETURN, 0),
 	COMMAND(SEMA_RELEASE, GOSYNC_OP_HANDOFF),
-	COMMAND(RWMUTEX_LOCK, GOSYNC_WAIT_HOT),
-	COMMAND(RWMUTEX_UNLOCK, 0),
-	COMMAND(RWMUTEX_RLOCK, GOSYNC_WAIT_HOT),
-	COMMAND(RWMUTEX_RUNLOCK, 0),
-	COMMAND(RWMUTEX_CONSISTENT, 0),
-	COMMAND(COND_WAIT, GOSYNC_WAIT_READER | GOSYNC_WAIT_WRITER),
-	COMMAND(COND_SIGNAL, 0),
+	COMMAND(RWMUTEX_LOCK, GOSYNC_WAIT_HOT | SHAPE),
+	COMMAND(RWMUTEX_UNLOCK, GOSYNC_OP_ABANDON | SHAPE),
+	COMMAND(RWMUTEX_RLOCK, GOSYNC_WAIT_HOT | GOSYNC_WAIT_PASS | GOSYNC_WAIT_PASS_LATE | SHAPE),
+	COMMAND(RWMUTEX_RUNLOCK, SHAPE),
+	COMMAND(RWMUTEX_CONSISTENT, GOSYNC_OP_FORCE | SHAPE),
+	COMMAND(REPAIR_WAIT, SHAPE),
+	COMMAND(COND_WAIT, GOSYNC_WAIT_READER | GOSYNC_WAIT_WRITER | GOSYNC_WAIT_LEAVE | GOSYNC_WAIT_OUTCOME),
+	COMMAND(COND_SIGNAL, GOSYNC_OP_FORWARD),
 	COMMAND(COND_BROADCAST, 0),
 	COMMAND(WAITGROUP_WAIT, 0),
 	COMMAND(WAITGROUP_ADD, 0),
@@ -168,8 +172,8 @@ static void scribble(uint64_t object)
 		STORE(rw->slots[pick(GOSYNC_RWMUTEX_SLOTS)].bits, some_word(reader));
 	} else {
 		reader = ONE_OF(0, reader);
-		for (int i = 0; i < GOSYNC_RWMUTEX_SLOTS; i++)
-			STORE(rw->slots[i].bits, reader);
+		for (struct gosync_word *w = &rw->word + 1; w < rw->slots + GOSYNC_RWMUTEX_SLOTS; w++)
+			STORE(w->bits, reader);
 	}
 	ADD(tally->scribbles, 1);
 }
@@ -226,26 +230,35 @@ union argument {
 	struct gosync_poll_open poll;
 };
 
+static unsigned int some_flags(const struct command *c)
+{
+	return c->flags & any_bits() & ONE_OF(-1U, ~GOSYNC_FLAGS_SHAPE);
+}
+
 static void fill_wait(struct gosync_wait *w, const struct command *c)
 {
 	uint64_t soon = now_ns() + pick(2 * MS);
 
 	w->addr = some_address();
 	w->lock = c->cmd == GOSYNC_IOC_COND_WAIT ? some_address() : 0;
-	w->flags = (c->flags & any_bits()) | ONE_OF(0, GOSYNC_WAIT_TRY, GOSYNC_WAIT_DEADLINE);
+	w->flags = some_flags(c) | ONE_OF(0, GOSYNC_WAIT_TRY, GOSYNC_WAIT_DEADLINE);
 	if (w->flags & GOSYNC_WAIT_DEADLINE)
 		w->deadline_ns = pick(4) ? soon : ONE_OF(0, INT64_MAX, any_bits());
+	if ((w->flags & GOSYNC_WAIT_DEADLINE) && c->cmd != GOSYNC_IOC_SELECT && !pick(8))
+		w->flags |= GOSYNC_WAIT_REALTIME;
 	w->waited_ns = ONE_OF(0, 0, pick(2 * MS), any_bits());
 }
 
 /* Returns how many of @cases it has filled. */
-static unsigned int fill_cases(struct gosync_select_case *cases, unsigned int last_op)
+static unsigned int fill_cases(struct gosync_select_case *cases, bool descriptors)
 {
 	unsigned int n = pick(8) ? pick(5) : pick(GOSYNC_MAX_CASES + 1);
 
 	for (struct gosync_select_case *c = cases; c < cases + n; c++) {
-		*c = (struct gosync_select_case){ .op = pick(last_op + 1) };
-		if (c->op > GOSYNC_CASE_WAIT)
+		*c = (struct gosync_select_case){ .op = pick(GOSYNC_CASE_SMALL_WLOCK + 1) };
+		if (!descriptors && (c->op == GOSYNC_CASE_READABLE || c->op == GOSYNC_CASE_WRITABLE))
+			c->op = GOSYNC_CASE_NONE;
+		if (c->op == GOSYNC_CASE_READABLE || c->op == GOSYNC_CASE_WRITABLE)
 			c->value = ONE_OF(pollers[pick(NR_POLLERS)], pollers[0], files[MEMFD], -1);
 		else if (c->op)
 			c->addr = n < 5 ? some_address() : some_object();
@@ -262,12 +275,12 @@ static void fill_set(union argument *arg, const struct command *c)
 	struct gosync_wait w = {};
 
 	if (c->cmd == GOSYNC_IOC_POLL_OPEN) {
-		arg->poll = (struct gosync_poll_open){ addr, fill_cases(cases, GOSYNC_CASE_WAIT) };
+		arg->poll = (struct gosync_poll_open){ addr, fill_cases(cases, false) };
 		return;
 	}
 	fill_wait(&w, c);
 	arg->select = (struct gosync_select){ addr, w.deadline_ns, w.waited_ns, .flags = w.flags };
-	arg->select.count = fill_cases(cases, GOSYNC_CASE_WRITABLE);
+	arg->select.count = fill_cases(cases, true);
 	arg->select.first = pick(arg->select.count);
 	if (w.flags & GOSYNC_SELECT_SIGMASK)
 		arg->select.sigmask = any_bits() & ~(1ULL << (SIGUSR1 - 1));
@@ -286,7 +299,7 @@ static void fill_argument(union argument *arg, const struct command *c)
 		fill_wait(&arg->wait, c);
 	} else {
 		arg->op.addr = some_address();
-		arg->op.flags = c->flags & any_bits();
+		arg->op.flags = some_flags(c);
 		if (c->cmd == GOSYNC_IOC_MUTEX_GIVE || c->cmd == GOSYNC_IOC_RWMUTEX_GIVE)
 			arg->op.value = idle_child;
 		if (!pick(3))

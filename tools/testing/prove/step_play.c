@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the victim and the others do in a trial, and what must be true after each blow. */
 #include <kselftest.h>
+#include <linux/gosync_inspect.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -19,6 +20,7 @@ static struct stage {
 		struct gosync_word word;
 		struct gosync_mutex mutex;
 		struct gosync_rwmutex rw;
+		struct gosync_small_rwmutex small;
 		struct gosync_sema sema;
 		struct gosync_waitgroup wg;
 		struct gosync_once once;
@@ -253,6 +255,44 @@ static const struct side sema = {
 	&lock_judge, has_token, sema_acquire, sema_release, NULL, sema_try, sema_until,
 };
 
+/* The tracer's own loans are those of the rival and the waiter. */
+static bool has_loan(void)
+{
+	uint64_t buffer[64] = {};
+	struct gosync_inspect args = { (uintptr_t)buffer, sizeof(buffer), (uintptr_t)stage, GOSYNC_TYPE_SEMA };
+	const struct gosync_info *lock = (void *)buffer, *holder;
+
+	CHECK(!raw_ioctl(GOSYNC_IOC_SHOW, &args));
+	holder = (void *)lock + lock->size;
+	return holder->kind == GOSYNC_INFO_HOLDER && holder->pid != getpid();
+}
+
+DEFINE_CALL(int, loan_borrow, gosync_sema_borrow(&stage->sema))
+DEFINE_CALL(void, loan_return, gosync_sema_return(&stage->sema))
+DEFINE_CALL(int, loan_try, gosync_sema_tryborrow(&stage->sema))
+
+static const struct side loan = { &lock_judge, has_loan, loan_borrow, loan_return, NULL, loan_try };
+
+static bool reads_small(void)
+{
+	return __gosync_slot_counts(LOAD(stage->small.slots[stage->victim_id % 3].bits), stage->victim_id);
+}
+
+DEFINE_CALL(int, small_lock, gosync_small_rwmutex_lock(&stage->small))
+DEFINE_CALL(void, small_unlock, gosync_small_rwmutex_unlock(&stage->small))
+DEFINE_CALL(int, small_try, gosync_small_rwmutex_trylock(&stage->small))
+DEFINE_CALL(void, small_repair, gosync_small_rwmutex_consistent(&stage->small))
+DEFINE_CALL(int, small_rlock, gosync_small_rwmutex_rlock(&stage->small))
+DEFINE_CALL(void, small_runlock, gosync_small_rwmutex_runlock(&stage->small))
+
+static const struct side small_writer = {
+	&lock_judge, owns, small_lock, small_unlock, NULL, small_try, .repair = small_repair,
+};
+
+static const struct side small_reader = {
+	&lock_judge, reads_small, small_rlock, small_runlock, .exclusive = &small_writer,
+};
+
 static int await_ready(void)
 {
 	int err = mutex_lock();
@@ -341,7 +381,8 @@ static const struct gosync_case *set_for(const struct side *side)
 	cases[0] = (struct gosync_case){ GOSYNC_CASE_ACQUIRE, &stage->empty };
 	cases[1] = (struct gosync_case){
 		side == &mutex ? GOSYNC_CASE_LOCK : side == &writer ? GOSYNC_CASE_WLOCK :
-		side == &reader ? GOSYNC_CASE_RLOCK : GOSYNC_CASE_ACQUIRE, stage
+		side == &reader ? GOSYNC_CASE_RLOCK : side == &loan ? GOSYNC_CASE_BORROW :
+		GOSYNC_CASE_ACQUIRE, stage
 	};
 	return cases;
 }
@@ -574,6 +615,13 @@ const struct scenario scenarios[] = {
 	{ "mutex: repair", &mutex, repairs, .flags = AFTER_DEATH },
 	{ "mutex: lock, and enrol", &mutex, locks, .flags = NOT_ENROLLED },
 	LOCK_SCENARIOS("sema", &sema, &sema),
+	{ "loan: borrow", &loan, locks },
+	{ "loan: borrow, contended", &loan, locks, &loan },
+	{ "loan: return, with a waiter", &loan, unlocks, NULL, &loan },
+	{ "small writer: lock, contended", &small_writer, locks, &small_reader },
+	{ "small reader: lock", &small_reader, locks },
+	{ "small reader: unlock, with a waiter", &small_reader, unlocks, NULL, &small_writer },
+	{ "select: loan, contended", &loan, selects, &loan },
 	{ "select: mutex", &mutex, selects },
 	{ "select: mutex, contended", &mutex, selects, &mutex },
 	{ "select: writer, contended", &writer, selects, &reader },
@@ -611,7 +659,7 @@ void set_stage(const struct scenario *s)
 	scenario = s;
 	if (s->flags & AFTER_DEATH)
 		stage->word.bits = GOSYNC_DIED;
-	if (s->side == &sema)
+	if (s->side == &sema || s->side == &loan)
 		sema_release();
 	if (s->rival)
 		take_as_rival(s->rival);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <poll.h>
+
 #include "stage.h"
 
 static struct stage *new_pool(unsigned int tokens)
@@ -84,6 +86,31 @@ TEST(any_borrowers_death_wakes_a_waiter_for_each_token)
 	kill_and_reap(victim);
 	EXPECT_EQ(0, reap(waiters[0]) | reap(waiters[1]));
 	EXPECT_EQ(0, free_tokens(s));
+}
+
+TEST(select_and_poll_borrow_too)
+{
+	struct stage *s = new_pool(2);
+	const struct gosync_case loan = { GOSYNC_CASE_BORROW, &s->sema };
+	pid_t selector, holder = borrower(s, 2);
+	struct gosync_poll *p;
+	int chosen;
+
+	selector = QUEUE(&s->sema, CHECK(!gosync_select(&loan, 1, &chosen)); STORE(s->cue, 1); pause());
+	ASSERT_EQ(0, gosync_poll_open(&loan, 1, &p));
+	kill_and_reap(holder);
+	await_cue(s, 1);
+	for (int i = 0; i < 2; i++) {
+		while (gosync_poll_try(p, &chosen))
+			ASSERT_EQ(1, poll(&(struct pollfd){ gosync_poll_fd(p), POLLIN }, 1, PATIENCE / MS));
+		if (!i)
+			kill_and_reap(selector);
+	}
+	gosync_poll_close(p);
+	EXPECT_EQ(0, free_tokens(s));
+	gosync_sema_return(&s->sema);
+	gosync_sema_return(&s->sema);
+	EXPECT_EQ(2, free_tokens(s));
 }
 
 static int sleep_for_ever(void *unused)

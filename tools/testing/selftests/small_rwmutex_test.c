@@ -137,6 +137,22 @@ TEST_F(small, excludes)
 	EXPECT_EQ(12, reap_all());
 }
 
+TEST_F(small, is_a_case_of_select)
+{
+	struct gosync_small_rwmutex *rw = self->rw;
+	const struct gosync_case read = { GOSYNC_CASE_SMALL_RLOCK, rw }, write = { GOSYNC_CASE_SMALL_WLOCK, rw };
+	struct stage *s = self->s;
+	int chosen;
+
+	reader(s, rw);
+	EXPECT_EQ(EBUSY, gosync_tryselect(&write, 1, &chosen));
+	QUEUE(rw, CHECK(!gosync_select(&write, 1, &chosen) && !LOAD(s->inside)); gosync_small_rwmutex_unlock(rw));
+	QUEUE(rw, CHECK(!gosync_select(&read, 1, &chosen)); gosync_small_rwmutex_runlock(rw));
+	STORE(s->cue, 1);
+	EXPECT_EQ(3, reap_all());
+	EXPECT_EQ(0, gosync_select(&write, 1, &chosen));
+}
+
 TEST_F(small, reports_a_dead_writer)
 {
 	EXPECT_EQ(0, reap(CHILD(CHECK(!gosync_small_rwmutex_lock(self->rw)))));

@@ -42,12 +42,14 @@ DEFINE_TAKE(take_mutex, mutex, gosync_mutex_lock, gosync_mutex_trylock, gosync_m
 DEFINE_TAKE(take_write, rwmutex, gosync_rwmutex_lock, gosync_rwmutex_trylock, gosync_rwmutex_lock)
 DEFINE_TAKE(take_read, rwmutex, gosync_rwmutex_rlock, gosync_rwmutex_tryrlock, gosync_rwmutex_rlock)
 DEFINE_TAKE(take_token, sema, acquire, gosync_sema_tryacquire, gosync_sema_acquire)
+DEFINE_TAKE(take_loan, sema, gosync_sema_borrow, gosync_sema_tryborrow, gosync_sema_borrow)
 
 DEFINE_WAIT(wait_mutex, gosync_cond_wait, &s->conds[MUTEX], &s->mutex)
 DEFINE_WAIT(wait_write, gosync_cond_wait_write, &s->conds[RWMUTEX], &s->rwmutex)
 DEFINE_WAIT(wait_read, gosync_cond_wait_read, &s->conds[RWMUTEX], &s->rwmutex)
 DEFINE_WAIT(wait_group, gosync_waitgroup_wait, &s->waitgroup)
 
+DEFINE_VOID(put_loan, gosync_sema_return(&s->sema))
 DEFINE_VOID(repair_mutex, gosync_mutex_consistent(&s->mutex))
 DEFINE_VOID(repair_write, gosync_rwmutex_consistent(&s->rwmutex))
 
@@ -97,6 +99,7 @@ DEFINE_CHOICE(choose_mutex, GOSYNC_CASE_LOCK, mutex)
 DEFINE_CHOICE(choose_write, GOSYNC_CASE_WLOCK, rwmutex)
 DEFINE_CHOICE(choose_read, GOSYNC_CASE_RLOCK, rwmutex)
 DEFINE_CHOICE(choose_token, GOSYNC_CASE_ACQUIRE, sema)
+DEFINE_CHOICE(choose_loan, GOSYNC_CASE_BORROW, sema)
 DEFINE_CHOICE(choose_group, GOSYNC_CASE_WAIT, waitgroup)
 
 static int claim(struct site *s, enum manner how, unsigned int us)
@@ -109,12 +112,14 @@ const struct lock_type lock_types[] = {
 	{ exercise_lock, SHARED, RWMUTEX, ALONE, take_write, put_write, wait_write, repair_write },
 	{ exercise_lock, SHARED, RWMUTEX, SHARING, take_read, put_read, wait_read },
 	{ exercise_lock, SHARED, SEMA, SHARING, take_token, put_token },
+	{ exercise_lock, SHARED, SEMA, SHARING, take_loan, put_loan },
 	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, wait_group },
 	{ exercise_once, SHARED, ONCE, ALONE },
 	{ exercise_lock, SHARED, MUTEX, ALONE, choose_mutex, put_mutex, NULL, repair_mutex },
 	{ exercise_lock, SHARED, RWMUTEX, ALONE, choose_write, put_write, NULL, repair_write },
 	{ exercise_lock, SHARED, RWMUTEX, SHARING, choose_read, put_read },
 	{ exercise_lock, SHARED, SEMA, SHARING, choose_token, put_token },
+	{ exercise_lock, SHARED, SEMA, SHARING, choose_loan, put_loan },
 	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, choose_group },
 };
 
