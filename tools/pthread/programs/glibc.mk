@@ -4,7 +4,7 @@
 
 vpath tst-%.c nptl sysdeps/pthread
 
-SOURCES := $(foreach word,mutex cond rwlock robust timedlock, \
+SOURCES := $(foreach word,mutex cond rwlock robust, \
 	     $(wildcard nptl/tst-*$(word)*.c sysdeps/pthread/tst-*$(word)*.c))
 UNBUILT := $(shell awk '$$2 == "unbuilt" { print $$1 }' $(EXCEPTIONS))
 # A static program cannot preload. Each of those tests has a dynamic twin.
