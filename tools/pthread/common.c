@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+const struct limit gosync_limit_try = { .is_try = true };
+
 static bool takes_private;
 
 /*

@@ -22,7 +22,6 @@ struct limit {
 	long nsec;
 };
 
-#define LIMIT_TRY		(&(const struct limit){ .is_try = true })
 #define LIMIT_AT(id, t)		(&(const struct limit){ false, id, (t)->tv_sec, (t)->tv_nsec })
 
 static inline bool is_good_clock(clockid_t clock)
@@ -57,6 +56,8 @@ static inline bool is_good_clock(clockid_t clock)
 #pragma GCC visibility push(hidden)
 
 /* common.c */
+extern const struct limit gosync_limit_try;
+
 bool gosync_takes_over(struct gosync_word *word, unsigned int shape, int pshared);
 int gosync_limit_args(struct gosync_wait *args, const struct limit *limit);
 int gosync_expect(const char *call, int err);

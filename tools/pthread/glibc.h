@@ -49,8 +49,11 @@ void __attribute__((__cold__)) gosync_find_glibc(void);
 /* Another library's constructor may call us before ours has run. */
 SPECIALISED void *gosync_glibc(void **pointer)
 {
-	if (__gosync_rare(!__atomic_load_n(pointer, __ATOMIC_RELAXED)))
-		gosync_find_glibc();
+	void *function = __atomic_load_n(pointer, __ATOMIC_RELAXED);
+
+	if (__gosync_usual(function))
+		return function;
+	gosync_find_glibc();
 	return __atomic_load_n(pointer, __ATOMIC_RELAXED);
 }
 

@@ -18,7 +18,7 @@ SPECIALISED void own(pthread_mutex_t *m, unsigned int kind, struct thread *me)
 {
 	SET(mutex_owner(m), MUTEX_OWNED | me->tid);
 	if (kind & MUTEX_ROBUST)
-		add_robust(me, m);
+		me->robust[me->nr_robust++] = m;
 }
 
 SPECIALISED void disown(pthread_mutex_t *m, unsigned int kind, struct thread *me)
@@ -48,7 +48,9 @@ static int accept_lock(pthread_mutex_t *m, int err)
 	if (err && !(kind & MUTEX_ROBUST))
 		return release(m) ?: LEFT_LOCKED;
 	SET(mutex_depth(m), 0);
-	own(m, kind, this_thread());
+	if (lacks_room(this_thread(), kind))
+		gosync_thread_grow();
+	own(m, kind, &gosync_thread);
 	return err;
 }
 
@@ -59,8 +61,15 @@ static int take_word(pthread_mutex_t *m, const struct limit *limit)
 	int err, invalid = gosync_limit_args(&args, limit);
 
 	if (invalid)
-		gosync_limit_args(&args, LIMIT_TRY);
+		gosync_limit_args(&args, &gosync_limit_try);
 	err = PERSIST(gosync_contend(mutex_word(m), 0, GOSYNC_WANT_MUTEX, GOSYNC_IOC_MUTEX_LOCK, &args));
+	/*
+	 * A try may go by an answer that is 1 ms old, but one that follows a waitpid() has to
+	 * see the death. A loop that keeps finding the same hold can do without that.
+	 */
+	if (err == EBUSY && (GET(mutex_kind(m)) & MUTEX_ROBUST) && gosync_failures.tries < FIRST_YIELD)
+		err = PERSIST(gosync_try_in_module(GOSYNC_IOC_MUTEX_LOCK, mutex_word(m), 0,
+						   GOSYNC_GET(GOSYNC_OWNER, __gosync_peek(mutex_word(m)))));
 	return gosync_expect("pthread_mutex_lock", err) == EBUSY && invalid ? invalid : err;
 }
 
@@ -102,7 +111,7 @@ SPECIALISED int lock(pthread_mutex_t *m, const struct limit *limit)
 	unsigned int kind = GET(mutex_kind(m));
 	struct thread *me = &gosync_thread;
 
-	if (__gosync_rare(!thread_is_ready() || ((kind & MUTEX_ROBUST) && me->nr_robust == me->room) ||
+	if (__gosync_rare(!thread_is_ready() || lacks_room(me, kind) ||
 			  !__gosync_fast_lock(mutex_word(m), me->id)))
 		return lock_slowly(m, limit);
 	own(m, kind, me);
@@ -118,9 +127,7 @@ int pthread_mutex_lock(pthread_mutex_t *m) __attribute__((__alias__("gosync_pthr
 
 int pthread_mutex_trylock(pthread_mutex_t *m)
 {
-	static const struct limit try = { .is_try = true };
-
-	return mutex_is_ours(m) ? lock(m, &try) : GLIBC(pthread_mutex_trylock)(m);
+	return mutex_is_ours(m) ? lock(m, &gosync_limit_try) : GLIBC(pthread_mutex_trylock)(m);
 }
 
 FOR_EACH_TIME(DEFINE_TIMED_AS, mutex_timedlock, mutex_clocklock, pthread_mutex_t, mutex_is_ours, lock)
@@ -196,11 +203,13 @@ int gosync_pthread_reown(pthread_mutex_t *m, int err)
 	return err == LEFT_LOCKED ? lock_slowly(m, NULL) : err;
 }
 
-/* For pthread_mutex_destroy(). A shared mutex has no count, which a waiter's death would leave wrong. */
+/* For pthread_mutex_destroy(). A shared one of ours has no count, which a death would leave wrong. */
 void gosync_pthread_count_waiter(pthread_mutex_t *m, int delta)
 {
 	if (mutex_is_ours(m) && (GET(mutex_kind(m)) & MUTEX_PRIVATE))
 		__atomic_fetch_add(mutex_kind(m), delta * GOSYNC_ONE(MUTEX_COND_WAITERS), __ATOMIC_RELAXED);
+	else if (!mutex_is_ours(m))
+		__atomic_fetch_add(&m->__data.__nusers, delta, __ATOMIC_RELAXED);
 }
 
 /* The calling thread is ending, and had locked a robust mutex at @m. It may have unmapped that. */

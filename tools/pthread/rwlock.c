@@ -15,7 +15,8 @@
 
 SPECIALISED unsigned int *reads_of(struct thread *me, pthread_rwlock_t *rw)
 {
-	return &me->reads[(uintptr_t)rw / sizeof(long) % READ_COUNTERS];
+	/* The top bits of a product, since an array of locks may have any stride. */
+	return &me->reads[(uint32_t)((uintptr_t)rw * 0x9e3779b1) / (UINT32_MAX / READ_COUNTERS + 1)];
 }
 
 SPECIALISED unsigned int writer_of(pthread_rwlock_t *rw)
@@ -34,7 +35,7 @@ SPECIALISED bool is_writer(pthread_rwlock_t *rw, const struct thread *me)
 }
 
 /* Returns EPERM if the process has no such hold. */
-SPECIALISED int release(pthread_rwlock_t *rw, enum gosync_want want, const struct thread *me)
+static __attribute__((__noinline__)) int release(pthread_rwlock_t *rw, enum gosync_want want, const struct thread *me)
 {
 	int err = 0;
 
@@ -42,8 +43,7 @@ SPECIALISED int release(pthread_rwlock_t *rw, enum gosync_want want, const struc
 		gosync_unlock_word("pthread_rwlock_unlock", rwlock_word(rw), RWLOCK_SHAPE,
 				   GOSYNC_IOC_RWMUTEX_UNLOCK);
 	else
-		err = gosync_runlock_at(rwlock_word(rw), RWLOCK_SHAPE, me->id,
-					__gosync_first_slot(RWLOCK_SHAPE, me->id));
+		err = gosync_runlock_at(rwlock_word(rw), RWLOCK_SHAPE, me->id, me->slot);
 	return err == EPERM ? err : gosync_must_hold("pthread_rwlock_unlock", err);
 }
 
@@ -73,8 +73,7 @@ static int take(pthread_rwlock_t *rw, enum gosync_want want, struct gosync_wait 
 	return gosync_contend(word, RWLOCK_SHAPE, GOSYNC_WANT_READ, GOSYNC_IOC_RWMUTEX_RLOCK, args);
 }
 
-static __attribute__((__noinline__)) int lock_slowly(pthread_rwlock_t *rw, enum gosync_want want,
-						     const struct limit *limit)
+static int wait_for_lock(pthread_rwlock_t *rw, enum gosync_want want, const struct limit *limit)
 {
 	struct thread *me = this_thread();
 	struct gosync_wait args;
@@ -96,67 +95,105 @@ static __attribute__((__noinline__)) int lock_slowly(pthread_rwlock_t *rw, enum 
 	}
 }
 
-SPECIALISED int lock(pthread_rwlock_t *rw, enum gosync_want want, const struct limit *limit)
+SPECIALISED int own(pthread_rwlock_t *rw, enum gosync_want want)
 {
-	struct thread *me = this_thread();
-	struct gosync_contender c = {
-		rwlock_word(rw), want, me->id, __gosync_first_slot(RWLOCK_SHAPE, me->id), gosync_undo,
-		RWLOCK_SHAPE
-	};
-	/* glibc checks the deadline of an rwlock even if it is free. */
-	int err = !limit && __gosync_fast_take(c, true) ? 0 : lock_slowly(rw, want, limit);
-
-	if (__gosync_rare(err))
-		return err;
 	if (want == GOSYNC_WANT_WRITE)
-		set_writer(rw, me->tid);
+		set_writer(rw, gosync_thread.tid);
 	else
-		++*reads_of(me, rw);
+		++*reads_of(&gosync_thread, rw);
 	return 0;
 }
 
-/* Out of line, so that a call for one of glibc's locks saves no registers on its way there. */
+/* It is also the way of every call with a deadline, which glibc checks even if the lock is free. */
+static __attribute__((__noinline__)) int lock_slowly(pthread_rwlock_t *rw, enum gosync_want want,
+						     const struct limit *limit)
+{
+	return wait_for_lock(rw, want, limit) ?: own(rw, want);
+}
+
+static __attribute__((__noinline__, __cold__)) int back_off(pthread_rwlock_t *rw, enum gosync_want want,
+							    unsigned int slot)
+{
+	gosync_undo(rwlock_word(rw), RWLOCK_SHAPE, want, slot);
+	return lock_slowly(rw, want, NULL);
+}
+
+/* Every call in here is the last, so that the usual way saves no registers. */
+SPECIALISED int lock(pthread_rwlock_t *rw, enum gosync_want want)
+{
+	struct thread *me = &gosync_thread;
+	unsigned int slot = me->slot;
+	int got;
+
+	if (__gosync_rare(!thread_is_ready()))
+		return lock_slowly(rw, want, NULL);
+	if (want == GOSYNC_WANT_WRITE)
+		got = __gosync_wlock_word(rwlock_word(rw), RWLOCK_SHAPE, me->id);
+	else
+		got = __gosync_rlock_or_defer(rwlock_word(rw), RWLOCK_SHAPE, me->id, &slot);
+	if (__gosync_usual(got > 0))
+		return own(rw, want);
+	return got ? back_off(rw, want, slot) : lock_slowly(rw, want, NULL);
+}
+
 #define DEFINE_SIDE(side, want)									\
-	static __attribute__((__noinline__)) int side(pthread_rwlock_t *rw, const struct limit *limit) \
+	static __attribute__((__noinline__)) int side(pthread_rwlock_t *rw)			\
 	{											\
-		return lock(rw, want, limit);							\
+		return lock(rw, want);								\
+	}											\
+												\
+	static int side##_within(pthread_rwlock_t *rw, const struct limit *limit)		\
+	{											\
+		return lock_slowly(rw, want, limit);						\
 	}											\
 												\
 	int pthread_rwlock_##side(pthread_rwlock_t *rw)						\
 	{											\
-		return rwlock_is_ours(rw) ? side(rw, NULL) : GLIBC(pthread_rwlock_##side)(rw);	\
+		return rwlock_is_ours(rw) ? side(rw) : GLIBC(pthread_rwlock_##side)(rw);	\
 	}											\
 												\
 	int pthread_rwlock_try##side(pthread_rwlock_t *rw)					\
 	{											\
-		return rwlock_is_ours(rw) ? side(rw, LIMIT_TRY) :				\
+		return rwlock_is_ours(rw) ? side##_within(rw, &gosync_limit_try) :		\
 					    GLIBC(pthread_rwlock_try##side)(rw);		\
 	}											\
 												\
 	FOR_EACH_TIME(DEFINE_TIMED_AS, rwlock_timed##side, rwlock_clock##side, pthread_rwlock_t, \
-		      rwlock_is_ours, side)							\
+		      rwlock_is_ours, side##_within)						\
 	OLD_NAME(__pthread_rwlock_##side, pthread_rwlock_##side);				\
 	OLD_NAME(__pthread_rwlock_try##side, pthread_rwlock_try##side)
 
 DEFINE_SIDE(rdlock, GOSYNC_WANT_READ);
 DEFINE_SIDE(wrlock, GOSYNC_WANT_WRITE);
 
-static __attribute__((__noinline__)) int unlock(pthread_rwlock_t *rw)
+SPECIALISED int unlock(pthread_rwlock_t *rw)
 {
-	struct thread *me = this_thread();
-	unsigned int *reads = reads_of(me, rw);
+	struct thread *me = &gosync_thread;
+	struct gosync_word *word = rwlock_word(rw);
+	unsigned int *reads;
 
 	if (is_writer(rw, me)) {
 		set_writer(rw, 0);
-		return release(rw, GOSYNC_WANT_WRITE, me);
+		return __gosync_usual(__gosync_fast_unlock(word, me->id)) ? 0 :
+		       release(rw, GOSYNC_WANT_WRITE, me);
 	}
+	reads = reads_of(me, rw);
 	*reads -= !!*reads;
-	return release(rw, GOSYNC_WANT_READ, me);
+	return __gosync_usual(__gosync_runlock_slot(word, RWLOCK_SHAPE, me->id, me->slot)) ? 0 :
+	       release(rw, GOSYNC_WANT_READ, me);
+}
+
+static __attribute__((__noinline__, __cold__)) int renew_and_unlock(pthread_rwlock_t *rw)
+{
+	gosync_thread_renew();
+	return unlock(rw);
 }
 
 int pthread_rwlock_unlock(pthread_rwlock_t *rw)
 {
-	return rwlock_is_ours(rw) ? unlock(rw) : GLIBC(pthread_rwlock_unlock)(rw);
+	if (!rwlock_is_ours(rw))
+		return GLIBC(pthread_rwlock_unlock)(rw);
+	return __gosync_usual(thread_is_ready()) ? unlock(rw) : renew_and_unlock(rw);
 }
 
 /* There is no pthread_rwlock_destroy() here, since glibc's does nothing. */

@@ -20,6 +20,7 @@ void gosync_thread_renew(void)
 
 	gosync_must_hold("libgosync-pthread", PERSIST(gosync_enrol()));
 	me->tid = gettid();
+	me->slot = __gosync_first_slot(RWLOCK_SHAPE, __gosync_self());
 	me->nr_robust = 0;
 	memset(me->reads, 0, sizeof(me->reads));
 	me->id = __gosync_self();

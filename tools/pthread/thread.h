@@ -5,12 +5,13 @@
 
 #include "common.h"
 
-#define READ_COUNTERS	31
+#define READ_COUNTERS	32
 
 /**
  * struct thread - in thread-local storage
  * @id: the process's member id. If that has changed, the rest is from before a fork.
  * @tid: the thread's id
+ * @slot: where the process starts to look in an rwlock
  * @nr_robust: how many of @robust are in use
  * @room: the size of @robust
  * @robust: the robust mutexes that the thread holds
@@ -20,6 +21,7 @@
 struct thread {
 	unsigned int id;
 	unsigned int tid;
+	unsigned int slot;
 	unsigned int nr_robust;
 	unsigned int room;
 	pthread_mutex_t **robust;
@@ -55,11 +57,9 @@ SPECIALISED bool is_locked_by(unsigned long long v, const struct thread *me)
 	return (v & GOSYNC_LOCKED) && GOSYNC_GET(GOSYNC_OWNER, v) == me->id;
 }
 
-SPECIALISED void add_robust(struct thread *me, pthread_mutex_t *m)
+SPECIALISED bool lacks_room(const struct thread *me, unsigned int kind)
 {
-	if (__gosync_rare(me->nr_robust == me->room))
-		gosync_thread_grow();
-	me->robust[me->nr_robust++] = m;
+	return (kind & MUTEX_ROBUST) && me->nr_robust == me->room;
 }
 
 /* It is not found if it was locked through another mapping. The thread's exit allows for that. */
