@@ -119,7 +119,7 @@ static int name_pages(const struct gosync_memory *m, struct gosync_ref *ref)
 	int err = gosync_name_page(m->pages[0], current->mm, m->addr, ref);
 
 	if (!err && m->pinned > 1) {
-		struct gosync_ref second;
+		struct gosync_ref second __uninitialized;
 
 		err = gosync_name_page(m->pages[1], current->mm, m->addr + PAGE_SIZE, &second);
 		second.place.offset -= PAGE_SIZE;
@@ -181,7 +181,7 @@ bool gosync_memory_find_beside(struct gosync_memory *m, u64 addr, size_t size, s
 /* Pin it again, unless the address has come to name other memory than @place. */
 static int repin(struct gosync_memory *m, const struct gosync_place *place)
 {
-	struct gosync_ref now;
+	struct gosync_ref now __uninitialized;
 	int err = pin_and_name(m, &now);
 
 	if (err || gosync_same_place(&now.place, place))
@@ -277,16 +277,6 @@ void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref)
 	}
 	unpin_user_pages_dirty_lock(m->pages, m->pinned, !ref->on_disk);
 	m->pinned = 0;
-}
-
-/* End what gosync_memory_keep() began, if anything. */
-void gosync_memory_let_go(struct gosync_memory *m)
-{
-	if (!m->kept)
-		return;
-	unpin_user_pages_dirty_lock(m->pages, m->pinned, true);
-	m->pinned = 0;
-	m->kept = false;
 }
 
 /* Whether the address still names @place, and the word there is @word. It dirties no page. */

@@ -31,7 +31,6 @@ bool gosync_memory_find_beside(struct gosync_memory *m, u64 addr, size_t size, s
 			       struct gosync_memory *other, const struct gosync_ref *other_ref);
 int __must_check gosync_memory_enter(struct gosync_memory *m, struct gosync_ref *ref);
 void gosync_memory_exit(struct gosync_memory *m, const struct gosync_ref *ref);
-void gosync_memory_let_go(struct gosync_memory *m);
 void gosync_memory_unpin(struct gosync_memory *m);
 bool gosync_memory_has(const struct gosync_memory *m, const struct gosync_place *place, u64 word);
 struct file *gosync_mapped_file(struct mm_struct *mm, unsigned long addr, u64 *offset);
@@ -43,6 +42,16 @@ struct file *gosync_mapped_file(struct mm_struct *mm, unsigned long addr, u64 *o
 static inline void gosync_memory_keep(struct gosync_memory *m, const struct gosync_ref *ref)
 {
 	m->kept = !ref->on_disk;
+}
+
+/* End what gosync_memory_keep() began, if anything. */
+static inline void gosync_memory_let_go(struct gosync_memory *m)
+{
+	if (!m->kept)
+		return;
+	unpin_user_pages_dirty_lock(m->pages, m->pinned, true);
+	m->pinned = 0;
+	m->kept = false;
 }
 
 /* A slab uses the field that marks anonymous memory for something else. */

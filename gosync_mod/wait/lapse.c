@@ -121,7 +121,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *hrtimer)
 	struct gosync_step s;
 	unsigned int n;
 
-	gosync_step_lock(&s, &gosync_semtable[t - timers], ktime_get());
+	gosync_step_lock(&s, &gosync_semtable[t - timers]);
 	/* As if it were due already, which keeps the loop from programming it. */
 	t->next = 0;
 	for (n = 0; n < GOSYNC_BATCH && list_empty(&s.finished); n++) {

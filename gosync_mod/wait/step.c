@@ -24,8 +24,7 @@
 #include "step.h"
 #include "trace.h"
 
-/* Begin a step that has yet to choose its class and place, among those of @bucket. */
-void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime_t now)
+static __always_inline void lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime_t now)
 	__acquires(&s->bucket->lock)
 {
 	memset(s, 0, offsetof(struct gosync_step, wake));
@@ -35,11 +34,18 @@ void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime
 	raw_spin_lock_irqsave(&s->bucket->lock, s->irq_flags);
 }
 
+/* Begin a step that has yet to choose its class and place, among those of @bucket. */
+void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket)
+	__acquires(&s->bucket->lock)
+{
+	lock(s, bucket, ktime_get());
+}
+
 void gosync_step_begin_at(struct gosync_step *s, const struct gosync_class *class,
 			  const struct gosync_place *place, ktime_t now)
 	__acquires(&s->bucket->lock)
 {
-	gosync_step_lock(s, gosync_bucket_of(place), now);
+	lock(s, gosync_bucket_of(place), now);
 	s->class = class;
 	s->place = place;
 }

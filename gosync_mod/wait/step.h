@@ -73,7 +73,7 @@ struct gosync_step {
 	struct task_struct *wake[GOSYNC_BATCH + 2];
 };
 
-void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket, ktime_t now)
+void gosync_step_lock(struct gosync_step *s, struct gosync_bucket *bucket)
 	__acquires(&s->bucket->lock);
 void gosync_step_begin_at(struct gosync_step *s, const struct gosync_class *class,
 			  const struct gosync_place *place, ktime_t now) __acquires(&s->bucket->lock);
