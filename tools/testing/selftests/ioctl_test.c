@@ -274,8 +274,8 @@ TEST(table_is_complete)
 		known += raw_ioctl(GOSYNC_IOC_WAIT(nr), NULL) != -ENOTTY;
 		known += raw_ioctl(GOSYNC_IOC_OP(nr), NULL) != -ENOTTY;
 	}
-	/* The two that need a child are tested below. */
-	ASSERT_EQ(ARRAY_SIZE(commands) + 2, known);
+	/* Two that need a child are tested below. SEMA_RETURN and POLL_OPEN have tests of their own. */
+	ASSERT_EQ(ARRAY_SIZE(commands) + 4, known);
 }
 
 static void give_to_child(unsigned int take, unsigned int give, unsigned int release)
