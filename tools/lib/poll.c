@@ -61,8 +61,10 @@ static int open_all(struct gosync_poll *p)
 	int i, err = open_objects(p);
 
 	for (i = 0; !err && i < p->n; i++) {
-		if (gosync_has_fd(&p->cases[i]))
-			err = (p->epoll < 0 ? open_epoll(p) : 0) ?: add_descriptor(p, p->cases[i].fd);
+		const struct gosync_case *c = &p->cases[i];
+
+		if (gosync_has_fd(c))
+			err = (p->epoll < 0 ? open_epoll(p) : 0) ?: add_descriptor(p, c->fd);
 	}
 	return err;
 }
@@ -105,13 +107,14 @@ static int try_objects(struct gosync_poll *p, int *chosen)
 int gosync_poll_try(struct gosync_poll *p, int *chosen)
 {
 	bool descriptors_first;
-	int err;
+	int err = EBUSY;
 
 	*chosen = -1;
 	if (p->epoll < 0)
 		return try_objects(p, chosen);
 	descriptors_first = __atomic_fetch_add(&p->tries, 1, __ATOMIC_RELAXED) % 2;
-	err = descriptors_first ? gosync_try_descriptors(p->cases, p->n, chosen) : EBUSY;
+	if (descriptors_first)
+		err = gosync_try_descriptors(p->cases, p->n, chosen);
 	if (err == EBUSY)
 		err = try_objects(p, chosen);
 	if (err == EBUSY && !descriptors_first)

@@ -129,8 +129,10 @@ SPECIALISED int ask_module(const struct gosync_case *cases, int n, int *chosen,
 	int i, value;
 
 	for (i = 0; i < n; i++) {
-		list[i] = !wanted || wanted(&cases[i]) ? gosync_module_case(&cases[i]) :
-							 (struct gosync_select_case){ 0 };
+		if (!wanted || wanted(&cases[i]))
+			list[i] = gosync_module_case(&cases[i]);
+		else
+			list[i] = (struct gosync_select_case){ 0 };
 	}
 	args->cases = (uintptr_t)list;
 	args->count = n;
@@ -177,7 +179,9 @@ static __attribute__((__cold__)) int try_unseen(const struct gosync_case *cases,
 	thread.looks = random_bits() >> 29;
 	thread.asked = cases;
 	thread.epoch = epoch;
-	return try_in_module(cases, n, chosen, no_news ? gosync_has_fd : may_be_ready_unseen);
+	if (no_news)
+		return gosync_try_descriptors(cases, n, chosen);
+	return try_in_module(cases, n, chosen, may_be_ready_unseen);
 }
 
 SPECIALISED int try_candidates(const struct gosync_case *cases, struct gosync_candidates *candidates,

@@ -189,9 +189,9 @@ CTL_TEST(sets)
 	pid_t pid = WAITER(&l->sema, select_own_lock(l->m, &l->sema));
 
 	ASSERT_TRUE(EVENTUALLY(atof(ctl("show -rn -o wait -t sema --offset 32 " PATH)) > 0.2));
-	EXPECT_TRUE(PRINTS("list -rn -o type,role,pid,deadlock,note",
-			   "mutex holds %d no \nmutex waits %d no poll\nmutex waits %d no select\n"
-			   "sema waits %d no select\n", pid, pid, pid, pid));
+	EXPECT_TRUE(PRINTS("list -rn -o type,role,pid,note,deadlock",
+			   "mutex holds %d  no\nmutex waits %d poll no\nmutex waits %d select no\n"
+			   "sema waits %d select no\n", pid, pid, pid, pid));
 }
 
 CTL_TEST(waiting_for_oneself)

@@ -6,9 +6,11 @@
 /* The RWMutex is wanted for writing, unless the scene's data says otherwise. */
 static void list_cases(struct scene *s, struct gosync_case *cases)
 {
+	unsigned int side = s->data ? GOSYNC_CASE_RLOCK : GOSYNC_CASE_WLOCK;
+
 	cases[0] = (struct gosync_case){ GOSYNC_CASE_LOCK, &s->o->mutex };
 	cases[1] = (struct gosync_case){ GOSYNC_CASE_ACQUIRE, &s->o->sema };
-	cases[2] = (struct gosync_case){ s->data ? GOSYNC_CASE_RLOCK : GOSYNC_CASE_WLOCK, &s->o->rw };
+	cases[2] = (struct gosync_case){ side, &s->o->rw };
 	cases[3] = (struct gosync_case){ GOSYNC_CASE_WAIT, &s->o->wg };
 }
 

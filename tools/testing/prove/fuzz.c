@@ -271,9 +271,11 @@ static unsigned int fill_cases(struct gosync_select_case *cases, bool descriptor
 static void fill_set(union argument *arg, const struct command *c)
 {
 	static __thread struct gosync_select_case cases[GOSYNC_MAX_CASES];
-	uint64_t addr = pick(32) ? (uintptr_t)cases : some_address();
+	uint64_t addr = (uintptr_t)cases;
 	struct gosync_wait w = {};
 
+	if (!pick(32))
+		addr = some_address();
 	if (c->cmd == GOSYNC_IOC_POLL_OPEN) {
 		arg->poll = (struct gosync_poll_open){ addr, fill_cases(cases, false) };
 		return;

@@ -47,7 +47,8 @@ PACKAGES += libc6-dev-i386 lib32gcc-12-dev
 SELECT32 := $(GUEST)/bin/select_test32 $(GUEST)/bin/select_test32_time64
 
 $(GUEST)/bin/select_test32_time64: private USER_CFLAGS += -D_TIME_BITS=64
-$(SELECT32): $(addprefix tools/testing/selftests/,select_test.c kinds.c util.c sets.h stage.h util.h) \
+$(SELECT32): $(addprefix tools/testing/selftests/,select_test.c kinds.c util.c) \
+	     $(wildcard tools/testing/selftests/*.h) \
 	     $(LIB_SOURCES) $(LIB_HEADERS) | $(O)/kselftest
 	$(call show,LD)$(CC) -m32 $(USER_CFLAGS) -Wno-sign-compare -isystem $(O)/kselftest \
 		-idirafter /usr/include/x86_64-linux-gnu -static -s -o $@ $(filter %.c,$^)

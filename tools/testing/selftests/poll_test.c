@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
-#include "sets.h"
+#include "each_case.h"
 
 static int events_within(struct gosync_poll *p, int ms)
 {
@@ -29,8 +29,6 @@ static bool is_quiet(struct gosync_poll *p)
 
 	return !events_within(p, 0) && gosync_poll_try(p, &chosen) == EBUSY && chosen == -1;
 }
-
-FIXTURE_OF_CASES(each)
 
 TEST_F(each, is_readable_once_a_try_can_succeed)
 {

@@ -4,9 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "sets.h"
-
-FIXTURE_OF_CASES(each)
+#include "each_case.h"
 
 TEST_F(each, gives_up_or_takes_what_is_ready)
 {

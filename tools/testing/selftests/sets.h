@@ -17,38 +17,6 @@
 #define WRITABLE(n)	{ GOSYNC_CASE_WRITABLE, .fd = n }
 #define TOKENS(sema)	GOSYNC_GET(GOSYNC_SEMA_TOKENS, WORD(sema))
 
-/* A fixture with a stage and, as in waiting_test.c, an object that is blocked. */
-#define FIXTURE_OF_CASES(name)							\
-	FIXTURE(name) {								\
-		struct stage *s;						\
-		struct gosync_rwmutex *object;					\
-		struct gosync_case cases[2];	/* the stage's semaphore, and it */ \
-	};									\
-	FIXTURE_VARIANT(name) {							\
-		const struct kind *kind;					\
-		unsigned int op;						\
-	};									\
-	ADD_CASE(name, mutex, LOCK);						\
-	ADD_CASE(name, sema, ACQUIRE);						\
-	ADD_CASE(name, writer, WLOCK);						\
-	ADD_CASE(name, writer_behind_reader, WLOCK);				\
-	ADD_CASE(name, reader, RLOCK);						\
-	ADD_CASE(name, waitgroup, WAIT);					\
-	FIXTURE_SETUP(name)							\
-	{									\
-		self->s = new_stage();						\
-		self->object = &self->s->rw;					\
-		self->cases[0] = (struct gosync_case)TOKEN(&self->s->sema);	\
-		self->cases[1] = (struct gosync_case){ variant->op, self->object }; \
-		variant->kind->block(self->object);				\
-	}									\
-	FIXTURE_TEARDOWN(name)							\
-	{									\
-	}
-
-#define ADD_CASE(fixture, name, op) \
-	FIXTURE_VARIANT_ADD(fixture, name) { &name##_kind, GOSYNC_CASE_##op }
-
 /* The waiters of an object that have all of @flags, by the module's queues and not by the word. */
 static inline int count_queued(void *object, unsigned int flags, uint64_t *longest_ns)
 {

@@ -54,10 +54,14 @@ static int by_select(struct site *s, unsigned int op, void *object, enum manner 
 	};
 	int err, chosen, n = ARRAY_SIZE(cases);
 
-	err = how == TRY ? gosync_tryselect(cases, n, &chosen) :
-	      how == TIMED ? gosync_select_timeout(cases, n, &chosen, usecs_to_jiffies(us)) :
-	      how == FOREVER ? gosync_select(cases, n, &chosen) :
-			       gosync_select_interruptible(cases, n, &chosen);
+	if (how == TRY)
+		err = gosync_tryselect(cases, n, &chosen);
+	else if (how == TIMED)
+		err = gosync_select_timeout(cases, n, &chosen, usecs_to_jiffies(us));
+	else if (how == FOREVER)
+		err = gosync_select(cases, n, &chosen);
+	else
+		err = gosync_select_interruptible(cases, n, &chosen);
 	return chosen == 1 ? EPROTO : -err;
 }
 

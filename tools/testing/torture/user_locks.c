@@ -63,11 +63,14 @@ static int by_select(const struct gosync_case *cases, enum manner how, unsigned 
 {
 	int err, chosen;
 
-	do
-		err = how == TRY ? gosync_tryselect(cases, SET_SIZE, &chosen) :
-		      how == TIMED ? UNTIL(gosync_select, us, cases, SET_SIZE, &chosen) :
-				     gosync_select(cases, SET_SIZE, &chosen);
-	while (err == EINTR);
+	do {
+		if (how == TRY)
+			err = gosync_tryselect(cases, SET_SIZE, &chosen);
+		else if (how == TIMED)
+			err = UNTIL(gosync_select, us, cases, SET_SIZE, &chosen);
+		else
+			err = gosync_select(cases, SET_SIZE, &chosen);
+	} while (err == EINTR);
 	return chosen == 1 ? EPROTO : err;
 }
 
