@@ -185,7 +185,7 @@ static void hold(struct actor *a, enum manner how, void (*inside)(struct actor *
 	bool reads = a->type->primitive == RWMUTEX && a->type->role == SHARING;
 	int err;
 
-	if (!reads)
+	if (!reads && !a->type->lent)
 		SET(guard_of(a)->roles, me(a, AT_STAKE));
 	err = a->type->take(site_of(a), how, pick(a, MAX_TIMEOUT_US));
 	if (succeeded(a, err, how)) {

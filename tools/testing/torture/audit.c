@@ -12,7 +12,7 @@ void doom(struct arena *arena, unsigned int actors)
 		SET(arena->sites[SHARED].guards[p].roles, AS(DOOMED, actors));
 }
 
-/* After they have been reaped. Each token that they may have had is replaced. */
+/* After they have been reaped. Each plain token that they may have had is replaced. */
 void bury(struct arena *arena, unsigned int actors)
 {
 	uint64_t all = AS(ALONE, actors) | AS(SHARING, actors) | AS(AT_STAKE, actors) |
@@ -33,7 +33,7 @@ void bury(struct arena *arena, unsigned int actors)
 		g->deaths_inside += inside;
 		g->holders_killed += inside;
 		if (p == SEMA) {
-			ADD(g->room, at_stake - inside);
+			ADD(g->room, __builtin_popcount(WHO(AT_STAKE, roles) & ~WHO(SHARING, roles)));
 			gosync_sema_release(&s->sema, at_stake);
 		}
 	}

@@ -111,6 +111,8 @@ struct lock_type {
 	/* On the lock's Cond, or for the WaitGroup. */
 	int (*wait)(struct site *s, enum manner how, unsigned int us);
 	int (*repair)(struct site *s);
+	/* What it takes comes back by itself after a death. */
+	bool lent;
 };
 
 #define DEFINE_VOID(name, call)			\

@@ -115,14 +115,14 @@ const struct lock_type lock_types[] = {
 	{ exercise_lock, SHARED, RWMUTEX, ALONE, take_write, put_write, wait_write, repair_write },
 	{ exercise_lock, SHARED, RWMUTEX, SHARING, take_read, put_read, wait_read },
 	{ exercise_lock, SHARED, SEMA, SHARING, take_token, put_token },
-	{ exercise_lock, SHARED, SEMA, SHARING, take_loan, put_loan },
+	{ exercise_lock, SHARED, SEMA, SHARING, take_loan, put_loan, .lent = true },
 	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, wait_group },
 	{ exercise_once, SHARED, ONCE, ALONE },
 	{ exercise_lock, SHARED, MUTEX, ALONE, choose_mutex, put_mutex, NULL, repair_mutex },
 	{ exercise_lock, SHARED, RWMUTEX, ALONE, choose_write, put_write, NULL, repair_write },
 	{ exercise_lock, SHARED, RWMUTEX, SHARING, choose_read, put_read },
 	{ exercise_lock, SHARED, SEMA, SHARING, choose_token, put_token },
-	{ exercise_lock, SHARED, SEMA, SHARING, choose_loan, put_loan },
+	{ exercise_lock, SHARED, SEMA, SHARING, choose_loan, put_loan, .lent = true },
 	{ exercise_waitgroup, SHARED, WAITGROUP, SHARING, claim, put_count, choose_group },
 };
 
