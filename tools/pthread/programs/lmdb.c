@@ -32,7 +32,8 @@ static void lmdb_attach(void)
 	MUST(mdb_env_create(&env));
 	MUST(mdb_env_set_maxreaders(env, 4096));
 	MUST(mdb_env_open(env, FILE_NAME, MDB_NOSUBDIR | MDB_NOSYNC | MDB_NOTLS | MDB_WRITEMAP, 0600));
-	MUST(mdb_txn_begin(env, NULL, MDB_RDONLY, &txn));
+	/* Not as a reader: while one of those is preempted, writers reuse no page and fill the map. */
+	MUST(mdb_txn_begin(env, NULL, 0, &txn));
 	MUST(mdb_dbi_open(txn, NULL, 0, &dbi));
 	MUST(mdb_txn_commit(txn));
 }
