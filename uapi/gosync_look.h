@@ -24,6 +24,9 @@ GOSYNC_FAST int __gosync_looks_ready(unsigned int op, void *object)
 
 	if (op == GOSYNC_CASE_NONE || op == GOSYNC_CASE_READABLE || op == GOSYNC_CASE_WRITABLE)
 		return 0;
+	/* The try of a channel's case costs no more than a look would. */
+	if (op >= GOSYNC_CASE_SEND)
+		return 1;
 	v = __gosync_peek(word);
 	/* Only the module knows how many tokens are lent. */
 	if (op == GOSYNC_CASE_ACQUIRE || op == GOSYNC_CASE_BORROW)

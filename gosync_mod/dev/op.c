@@ -154,6 +154,8 @@ static const struct op_command commands[] = {
 	COMMAND(WAITGROUP_CONSISTENT, waitgroup, waitgroup_consistent),
 	COMMAND(ONCE_DONE, once, once_done),
 	COMMAND(ONCE_FAIL, once, unlock),
+	COMMAND(RECEIVER_WAKE, receiver, unlock),
+	COMMAND(SENDER_WAKE, sender, unlock),
 };
 
 static int run_for(struct gosync_member *member, const struct op_command *c,

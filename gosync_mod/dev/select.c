@@ -14,12 +14,14 @@
  * @set: its waits for objects
  * @cases: all that it waits for
  * @first: the case that each pass starts at
+ * @may_repeat: a channel's case was chosen, which the caller may find that it cannot do
  * @files: its entries in the wait queues of files, if it has descriptors
  */
 struct select {
 	struct gosync_set set;
 	struct gosync_cases *cases;
 	unsigned int first;
+	bool may_repeat;
 	struct poll_wqueues *files;
 };
 
@@ -124,6 +126,7 @@ static int run(struct select *sel)
 		ret = gosync_set_wait(&sel->set, sel->first, &chosen);
 	ret = gosync_set_leave(&sel->set, ret, &chosen);
 	gosync_cases_close(sel->cases);
+	sel->may_repeat = chosen >= 0 && sel->cases->at[chosen].args.op >= GOSYNC_CASE_SEND;
 	return chosen < 0 ? ret : gosync_case_outcome(chosen, ret);
 }
 
@@ -201,6 +204,8 @@ long gosync_ioctl_select(void __user *arg)
 	if (ret == -EINTR || ret == -EAGAIN)
 		ret = save_progress(&sel, arg, args.cases) ?:
 		      signal_pending(current) ? -ERESTARTNOHAND : -EAGAIN;
+	else if (sel.may_repeat)
+		ret = save_progress(&sel, arg, args.cases) ?: ret;
 	if (args.flags & GOSYNC_SELECT_SIGMASK)
 		put_back_sigmask(&old, ret == -ERESTARTNOHAND);
 	gosync_cases_put(sel.cases);

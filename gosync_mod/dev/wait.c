@@ -31,17 +31,17 @@ static const struct wait_command {
 	COMMAND(WAITGROUP_WAIT, waitgroup, LIMITS),
 	COMMAND(ONCE_BEGIN, once, LIMITS),
 	COMMAND(REPAIR_WAIT, repair, LIMITS | GOSYNC_FLAGS_SHAPE),
+	COMMAND(RECEIVER_WAIT, receiver, LIMITS | GOSYNC_WAIT_LIFO),
+	COMMAND(SENDER_WAIT, sender, LIMITS | GOSYNC_WAIT_LIFO),
 };
 
 static bool is_valid(const struct wait_command *c, const struct gosync_wait *args)
 {
-	u64 max_round = c->class == &gosync_waitgroup_class ? GOSYNC_WAITGROUP_ROUND + 1 : 0;
-
 	if (args->flags & GOSYNC_WAIT_DEADLINE ? args->flags & GOSYNC_WAIT_TRY :
 						 args->deadline_ns || args->flags & TIMED)
 		return false;
 	return !args->reserved && !(args->flags & ~c->flags) && (args->flags & SIDES) != SIDES &&
-	       (c->class == &gosync_cond_class || args->round <= max_round);
+	       (c->class == &gosync_cond_class || args->round <= c->class->max_arg);
 }
 
 /* A sleeper's deadline, from an ioctl's GOSYNC_WAIT_* flags and its time. */
@@ -147,7 +147,7 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	terms.sleeper.realtime = args.flags & GOSYNC_WAIT_REALTIME;
 	terms.flags = args.flags;
 	terms.waited = min_t(u64, args.waited_ns, GOSYNC_MAX_WAITED);
-	terms.arg = c->class == &gosync_waitgroup_class ? args.round : 0;
+	terms.arg = c->class->max_arg ? args.round : 0;
 	/* A reader that has to pass may hold the lock, so nobody gains by its staying away. */
 	terms.hot = (args.flags & (GOSYNC_WAIT_HOT | GOSYNC_WAIT_PASS)) == GOSYNC_WAIT_HOT;
 	terms.lifo = args.flags & GOSYNC_WAIT_LIFO;
@@ -159,7 +159,7 @@ long gosync_ioctl_wait(unsigned int cmd, void __user *arg)
 	if (ret != -EINTR && ret != -EAGAIN)
 		return ret;
 	if (put_user(terms.waited, &uargs->waited_ns) ||
-	    (c->class == &gosync_waitgroup_class && put_user(terms.arg, &uargs->round)))
+	    (c->class->max_arg && put_user(terms.arg, &uargs->round)))
 		return -EFAULT;
 	/* With no signal, the wait was left only so that the task can be throttled. */
 	return signal_pending(current) ? ret : -EAGAIN;

@@ -48,10 +48,8 @@ static bool is_valid(const struct gosync_user_case *c)
 
 	if (args->flags || args->reserved)
 		return false;
-	if (c->class == &gosync_waitgroup_class)
-		return args->value <= GOSYNC_WAITGROUP_ROUND + 1;
 	if (c->class)
-		return !args->value;
+		return args->value <= c->class->max_arg;
 	return !args->addr && (gosync_case_has_fd(c) || (!args->op && !args->value));
 }
 

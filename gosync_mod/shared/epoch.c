@@ -6,10 +6,12 @@
  *
  * The epoch advances at each death that the module notices. It does not notice
  * all of them unless it is asked, so the epoch also advances a millisecond after
- * any such question.
+ * any such question. For channels, the same page has a count of the deaths alone.
  */
+#include <linux/gosync.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/random.h>
 
 #include "epoch.h"
 
@@ -17,19 +19,35 @@ static atomic_t *epoch __ro_after_init;
 static struct hrtimer timer;
 static atomic_t timer_started;
 
-/* From any context, after the member has been marked dead. */
-void gosync_epoch_advance(void)
+static atomic_t *deaths(void)
 {
-	/* Whoever sees the new epoch and then asks, hears of the death. Pairs with its acquire. */
+	return (void *)epoch + GOSYNC_EPOCH_DEATHS;
+}
+
+static void advance(atomic_t *counter)
+{
+	/* Whoever sees the new value and then asks, hears of the death. Pairs with its acquire. */
 	smp_mb__before_atomic();
-	atomic_inc(epoch);
+	atomic_inc(counter);
+}
+
+/* From any context, after the member has been marked dead. */
+void gosync_epoch_count_death(void)
+{
+	advance(epoch);
+	advance(deaths());
+}
+
+u32 gosync_epoch_deaths(void)
+{
+	return atomic_read_acquire(deaths());
 }
 
 static enum hrtimer_restart expire(struct hrtimer *unused)
 {
 	/* In this order: a question that finds the timer started has this advance still to come. */
 	atomic_set(&timer_started, 0);
-	gosync_epoch_advance();
+	advance(epoch);
 	return HRTIMER_NORESTART;
 }
 
@@ -52,7 +70,11 @@ int __init gosync_epoch_init(void)
 {
 	hrtimer_setup(&timer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	epoch = (atomic_t *)get_zeroed_page(GFP_KERNEL);
-	return epoch ? 0 : -ENOMEM;
+	if (!epoch)
+		return -ENOMEM;
+	/* A channel in a file remembers the count, and must not take that of another load for this. */
+	atomic_set(deaths(), get_random_u32());
+	return 0;
 }
 
 void gosync_epoch_exit(void)

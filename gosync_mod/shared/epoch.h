@@ -7,7 +7,8 @@
 int __must_check gosync_epoch_init(void);
 void gosync_epoch_exit(void);
 int __must_check gosync_epoch_mmap(struct vm_area_struct *vma);
-void gosync_epoch_advance(void);
+void gosync_epoch_count_death(void);
+u32 gosync_epoch_deaths(void);
 void gosync_epoch_expire_soon(void);
 
 #endif

@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
+#include "epoch.h"
 #include "handle.h"
 #include "placeholder.h"
 #include "record.h"
@@ -78,6 +79,7 @@ static const struct gosync_ref_ops handle_ops = {
 	.exit = handle_exit,
 	.unchanged = handle_unchanged,
 	.alive = gosync_member_alive,
+	.deaths = gosync_epoch_deaths,
 	.watch = handle_watch,
 	.make_spare = handle_make_spare,
 	.give_spare = handle_give_spare,

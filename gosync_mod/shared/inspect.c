@@ -98,7 +98,7 @@ static int visit_queues(struct inquiry *q, int (*visit)(struct inquiry *q, unsig
 	unsigned int type;
 	int ret = 0;
 
-	for (type = 0; !ret && type <= GOSYNC_TYPE_REPAIR; type++)
+	for (type = 0; !ret && type <= GOSYNC_TYPE_SENDER; type++)
 		ret = visit(q, type | GOSYNC_Q_LAPSED) ?: visit(q, type);
 	return ret;
 }
@@ -270,7 +270,7 @@ static int put_holders(struct inquiry *q)
 	u64 word = q->copy.word.bits;
 	int err = 0;
 
-	if (type == GOSYNC_TYPE_COND)
+	if (type == GOSYNC_TYPE_COND || type >= GOSYNC_TYPE_RECEIVER)
 		return 0;
 	if (type == GOSYNC_TYPE_SEMA)
 		return put_records(q, GOSYNC_Q_LOAN, type);

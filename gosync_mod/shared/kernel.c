@@ -2,33 +2,9 @@
 /* The gosync_shared_*() calls: a driver's side of an object that processes can write. */
 #include <gosync/shared.h>
 #include <linux/export.h>
-#include <linux/mm.h>
 
-#include "handle.h"
+#include "kernel.h"
 #include "sync/contend.h"
-
-/* All that can be told of an address without a walk of the page tables. */
-static __always_inline int check_address(const void *addr)
-{
-	gosync_might_sleep();
-	if (!IS_ALIGNED((unsigned long)addr, sizeof(u64)))
-		return -EINVAL;
-	if (is_vmalloc_addr(addr))
-		return 0;
-	if (!virt_addr_valid(addr))
-		return -EFAULT;
-	return gosync_is_private(virt_to_folio(addr)) ? -EOPNOTSUPP : 0;
-}
-
-/* The result of @call, a slow path, in which "ref" points to a ref for the object at @word. */
-#define WITH_REF(word, call) ({						\
-	struct gosync_handle h_;					\
-	struct gosync_ref *ref = &h_.ref;				\
-	int err_ = gosync_handle_open_kernel(&h_, word) ?: (call);	\
-									\
-	gosync_handle_close(&h_);					\
-	err_;								\
-})
 
 static noinline int wait(const struct gosync_class *class, struct gosync_word *word,
 			 ktime_t deadline, bool hot)
@@ -46,7 +22,7 @@ static noinline int release(const struct gosync_class *class, struct gosync_word
 
 static int unlock(const struct gosync_class *class, struct gosync_word *word)
 {
-	return check_address(word) ?:
+	return gosync_check_address(word) ?:
 	       __gosync_fast_unlock(word, gosync_kernel_id) ? 0 : release(class, word);
 }
 
@@ -73,7 +49,7 @@ static __always_inline int take(const struct gosync_class *class, enum gosync_wa
 		word, want, gosync_kernel_id, __gosync_home_slot(gosync_kernel_id), undo
 	};
 	enum gosync_spin_result spin;
-	int err = check_address(word);
+	int err = gosync_check_address(word);
 
 	if (err || __gosync_fast_take(c, timeout > 0))
 		return err;
@@ -97,7 +73,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_mutex_unlock);
 
 static int consistent(const struct gosync_class *class, struct gosync_word *word)
 {
-	return check_address(word) ?: WITH_REF(word, gosync_ref_consistent(class, ref));
+	return gosync_check_address(word) ?: WITH_REF(word, gosync_ref_consistent(class, ref));
 }
 
 int gosync_shared_mutex_consistent(struct gosync_shared_mutex *m)
@@ -132,7 +108,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_rlock);
 
 int gosync_shared_rwmutex_runlock(struct gosync_shared_rwmutex *rw)
 {
-	return check_address(rw) ?: runlock((void *)rw, __gosync_home_slot(gosync_kernel_id));
+	return gosync_check_address(rw) ?: runlock((void *)rw, __gosync_home_slot(gosync_kernel_id));
 }
 EXPORT_SYMBOL_GPL(gosync_shared_rwmutex_runlock);
 
@@ -144,7 +120,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_sema_acquire);
 
 int gosync_shared_sema_release(struct gosync_shared_sema *sema, unsigned int n)
 {
-	int err = check_address(sema);
+	int err = gosync_check_address(sema);
 
 	if (err || (n && __gosync_fast_release(&sema->word, n)))
 		return err;
@@ -164,7 +140,7 @@ static int cond_wait(struct gosync_shared_cond *cond, const struct gosync_class 
 		.terms = &GOSYNC_TERMS(TASK_INTERRUPTIBLE, deadline),
 		.relock_deadline = deadline,
 	};
-	int err = check_address(cond) ?: check_address(word) ?: gosync_handle_open_kernel(&lock, word);
+	int err = gosync_check_address(cond) ?: gosync_check_address(word) ?: gosync_handle_open_kernel(&lock, word);
 
 	if (err)
 		return err;
@@ -200,7 +176,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_cond_wait_write);
 
 static int notify(struct gosync_shared_cond *cond, bool all)
 {
-	int err = check_address(cond);
+	int err = gosync_check_address(cond);
 
 	if (err || __gosync_fast_notify(&cond->word))
 		return err;
@@ -221,7 +197,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_cond_broadcast);
 
 int gosync_shared_waitgroup_add(struct gosync_shared_waitgroup *wg, int delta)
 {
-	int err = check_address(wg);
+	int err = gosync_check_address(wg);
 
 	if (err || __gosync_fast_add(&wg->word, delta))
 		return err;
@@ -231,7 +207,7 @@ EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_add);
 
 int gosync_shared_waitgroup_wait(struct gosync_shared_waitgroup *wg, long timeout)
 {
-	int err = check_address(wg);
+	int err = gosync_check_address(wg);
 
 	if (err || __gosync_fast_wait(&wg->word))
 		return err;
@@ -241,14 +217,14 @@ EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_wait);
 
 int gosync_shared_waitgroup_consistent(struct gosync_shared_waitgroup *wg)
 {
-	return check_address(wg) ?: WITH_REF(&wg->word, gosync_ref_waitgroup_consistent(ref));
+	return gosync_check_address(wg) ?: WITH_REF(&wg->word, gosync_ref_waitgroup_consistent(ref));
 }
 EXPORT_SYMBOL_GPL(gosync_shared_waitgroup_consistent);
 
 int gosync_shared_once_do(struct gosync_shared_once *once, int (*fn)(void *arg), void *arg,
 			  long timeout)
 {
-	int err = check_address(once);
+	int err = gosync_check_address(once);
 
 	if (err || __gosync_load(&once->word) & GOSYNC_ONCE_DONE)
 		return err;

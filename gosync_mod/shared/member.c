@@ -61,7 +61,7 @@ static void mark_dead(struct gosync_member *m)
 	smp_store_release(&m->dead, true); /* pairs with lives() */
 	raw_spin_unlock_irqrestore(&m->watch_lock, flags);
 	if (first) {
-		gosync_epoch_advance();
+		gosync_epoch_count_death();
 		queue_work(gosync_wq, &m->cleanup);
 		module_put(THIS_MODULE);
 	}

@@ -9,7 +9,8 @@
  * A task that waits on a Cond has to hear when a holder of the Cond's lock dies.
  * But that lock changes hands without the module, so the task has no member to
  * watch. Instead each death starts a pass that kicks two of those who are parked
- * at each lock: the first and, in case that one gets no CPU, the last.
+ * at each lock: the first and, in case that one gets no CPU, the last. The same pass
+ * wakes the first waiter of each side of each channel.
  */
 #include <linux/moduleparam.h>
 
@@ -17,6 +18,7 @@
 #include "quota.h"
 #include "tick.h"
 #include "wait/sleep.h"
+#include "wait/wait.h"
 
 /* A pass kicks about this many of one user's waiters. If it has more, they take turns. */
 #define TICKERS		256
@@ -51,9 +53,10 @@ MODULE_PARM_DESC(tick_ms, "How often a first waiter looks for changes that nothi
 /* When the next pass for a death may begin, in jiffies. */
 static unsigned long tell_from = INITIAL_JIFFIES;
 
-/* Call @visit, under the bucket lock, for each first waiter that has a handle. */
-static void visit_heads(void (*visit)(struct gosync_waiter *head, struct gosync_handle *h))
+/* Call @visit, under the bucket lock, for each first waiter that has a handle. True wakes that. */
+static void visit_heads(bool (*visit)(struct gosync_waiter *head, struct gosync_handle *h))
 {
+	const struct gosync_class *to_wake;
 	struct gosync_waiter *head;
 	struct gosync_bucket *b;
 	struct gosync_entry *e;
@@ -65,9 +68,11 @@ static void visit_heads(void (*visit)(struct gosync_waiter *head, struct gosync_
 			raw_spin_lock_irq(&b->lock);
 			e = gosync_queue_after(b, &key);
 			head = e && key.type <= GOSYNC_Q_PARKED ? gosync_waiter_of(e) : NULL;
-			if (head && gosync_queue_is_open(e) && gosync_handle_of(head))
-				visit(head, gosync_handle_of(head));
+			to_wake = head && gosync_queue_is_open(e) && gosync_handle_of(head) &&
+				  visit(head, gosync_handle_of(head)) ? head->class : NULL;
 			raw_spin_unlock_irq(&b->lock);
+			if (to_wake)
+				gosync_wake_queue(to_wake, &key.place);
 			cond_resched();
 		} while (e);
 	}
@@ -94,16 +99,17 @@ static void kick_queue(struct gosync_waiter *head, struct gosync_handle *h)
 	}
 }
 
-static void tick_one(struct gosync_waiter *head, struct gosync_handle *h)
+static bool tick_one(struct gosync_waiter *head, struct gosync_handle *h)
 {
 	unsigned int tickers;
 
 	gosync_tick_start();
 	if (head->entry.node.key.type == GOSYNC_Q_PARKED)
-		return;
+		return false;
 	tickers = h->member ? gosync_quota_count_tick(h->member->quota, pass) : 0;
 	if ((pass + head->entry.seq) % (1 + tickers / TICKERS) == 0)
 		kick_queue(head, h);
+	return false;
 }
 
 static void tick(struct work_struct *work)
@@ -122,12 +128,15 @@ void gosync_tick_start(void)
 		queue_delayed_work(gosync_wq, &ticker, tick_period());
 }
 
-static void tell_one(struct gosync_waiter *head, struct gosync_handle *h)
+static bool tell_one(struct gosync_waiter *head, struct gosync_handle *h)
 {
-	if (head->entry.node.key.type != GOSYNC_Q_PARKED || h->ref.private)
-		return;
-	gosync_kick(head);
-	gosync_kick(list_prev_entry(head, entry.ring));
+	if (h->ref.private)
+		return false;
+	if (head->entry.node.key.type == GOSYNC_Q_PARKED) {
+		gosync_kick(head);
+		gosync_kick(list_prev_entry(head, entry.ring));
+	}
+	return head->class->watches_all;
 }
 
 static void tell_of_death(struct work_struct *work)

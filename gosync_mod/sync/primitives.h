@@ -14,7 +14,7 @@
 
 extern const struct gosync_class gosync_mutex_class, gosync_sema_class, gosync_writer_class,
 	gosync_reader_class, gosync_cond_class, gosync_waitgroup_class, gosync_once_class,
-	gosync_repair_class;
+	gosync_repair_class, gosync_receiver_class, gosync_sender_class;
 
 const struct gosync_class *gosync_case_class(u32 op);
 

@@ -33,6 +33,9 @@ static const struct {
 	[GOSYNC_CASE_BORROW] = { &gosync_sema_class },
 	[GOSYNC_CASE_SMALL_RLOCK] = { &gosync_reader_class },
 	[GOSYNC_CASE_SMALL_WLOCK] = { &gosync_writer_class },
+	[GOSYNC_CASE_SEND] = { &gosync_sender_class },
+	[GOSYNC_CASE_RECV] = { &gosync_receiver_class },
+	[GOSYNC_CASE_TAKE] = { &gosync_receiver_class },
 };
 
 /* The class of a case's wait, or NULL if @op is not about an object. */

@@ -64,6 +64,7 @@ static void waitgroup_settle(struct gosync_step *s)
 const struct gosync_class gosync_waitgroup_class = {
 	.type = GOSYNC_TYPE_WAITGROUP,
 	.size = sizeof(struct gosync_waitgroup),
+	.max_arg = GOSYNC_WAITGROUP_ROUND + 1,
 	.settle = waitgroup_settle,
 };
 

@@ -19,6 +19,7 @@ struct gosync_waiter;
  *	member that @watch was given still lives. Unlike a step, this dirties no
  *	page of a file. It may sleep.
  * @alive: whether member @id lives. Called under the bucket lock.
+ * @deaths: a count of the members that have died
  * @watch: have the queue of @w woken when member @id (unless 0) dies, and its first
  *	waiter look at the object now and then. Fails if @id is dead already.
  *	Called under the bucket lock.
@@ -31,6 +32,7 @@ struct gosync_ref_ops {
 	void (*exit)(struct gosync_ref *ref);
 	bool (*unchanged)(struct gosync_ref *ref);
 	bool (*alive)(u32 id);
+	u32 (*deaths)(void);
 	bool (*watch)(struct gosync_waiter *w, u32 id);
 	int (*make_spare)(struct gosync_ref *ref);
 	bool (*give_spare)(struct gosync_ref *ref, u32 id);

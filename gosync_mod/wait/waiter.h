@@ -26,6 +26,7 @@ struct gosync_step;
  * struct gosync_class - one kind of wait, which is all that wait/ knows of a primitive
  * @type: of the queue that its waiters join; a GOSYNC_TYPE_*
  * @size: of the object
+ * @max_arg: the largest argument that a caller may give a wait
  * @settle: bring the word and the queues into line, after any change to either
  * @release: optional: give back, within a step, what the wait acquires
  * @prepare: optional: runs before each step but the first, and may sleep or fail
@@ -35,12 +36,14 @@ struct gosync_step;
  * @held: for the spin: the bits of the word that mean "taken"
  * @spins: a woken waiter spins until the object is free
  * @together: all who are queued are served at once
+ * @watches_all: the first waiter is woken whenever any member dies
  * @passive: a waiter has nothing to do for itself or for those behind it. So
  *	it is never woken before its wait is over, and has no placeholder.
  */
 struct gosync_class {
 	unsigned int type;
 	unsigned int size;
+	u32 max_arg;
 	void (*settle)(struct gosync_step *s);
 	int (*release)(struct gosync_step *s, long arg);
 	int (*prepare)(struct gosync_waiter *w);
@@ -49,6 +52,7 @@ struct gosync_class {
 	u64 held;
 	bool spins;
 	bool together;
+	bool watches_all;
 	bool passive;
 };
 

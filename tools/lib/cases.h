@@ -10,6 +10,7 @@
 int gosync_check_cases(const struct gosync_case *cases, int n);
 struct gosync_select_case gosync_module_case(const struct gosync_case *c);
 int gosync_outcome(const struct gosync_case *cases, int value, int *chosen);
+int gosync_try_channels(const struct gosync_case *cases, int n, int *chosen);
 int gosync_try_descriptors(const struct gosync_case *cases, int n, int *chosen);
 
 #pragma GCC visibility pop

@@ -22,7 +22,7 @@ const char *gosync_strerror(int err)
 		       ". Of a region: it is another user's, or may have been planted";
 	case EPROTO:
 		return "libgosync and the gosync module are of different versions: upgrade both"
-		       ". Of a region: the file is none of this size and layout";
+		       ". Of a region or a channel: it is damaged, or none of this size and layout";
 	case ENOMEM:
 		return "out of memory, or past this user's cap: see the module's max_per_user";
 	case EINVAL:
@@ -36,6 +36,10 @@ const char *gosync_strerror(int err)
 		return "the object is in memfd_secret() memory, which the kernel cannot reach: move it";
 	case EPERM:
 		return "this process does not hold the lock: release only what it has taken";
+	case EPIPE:
+		return "the channel is closed";
+	case EMSGSIZE:
+		return "the message is too long for the channel, or for the buffer";
 	case ERANGE:
 		return "negative WaitGroup counter: call done once for each count";
 	case EOVERFLOW:

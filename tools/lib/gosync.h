@@ -12,6 +12,7 @@
 #define GOSYNC_H
 
 #include <linux/gosync_case.h>
+#include <linux/gosync_chan.h>
 #include <linux/gosync_fast.h>
 #include <sys/select.h>
 #include <sys/types.h>
@@ -654,22 +655,245 @@ int GOSYNC_MUST_CHECK gosync_sema_borrow_until(struct gosync_sema *sema,
 void gosync_sema_return(struct gosync_sema *sema);
 
 /**
+ * gosync_chan_size() - say how much memory a channel needs
+ * @capacity: how many messages it is to hold, from 1 to 2^20
+ * @max_len: of a message, up to 2^30 bytes
+ *
+ * Return: the bytes, or 0 if a size is out of range or the channel too large to map.
+ */
+size_t gosync_chan_size(size_t capacity, size_t max_len);
+
+/**
+ * gosync_chan_init() - make a channel in zeroed memory, or join the one that is there
+ * @c: gosync_chan_size() bytes; aligned to 64, no two messages share a cache line
+ * @capacity: how many messages it holds
+ * @max_len: of a message
+ *
+ * Any number of processes may call this at any time.
+ *
+ * Return: 0; EINVAL if a size is out of range; EPROTO if the memory has something
+ * else, such as a channel of other sizes; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_init(struct gosync_chan *c, size_t capacity, size_t max_len);
+
+/**
+ * gosync_chan_open() - create or open a channel in a file
+ * @path: as for gosync_region_open()
+ * @capacity: how many messages it holds
+ * @max_len: of a message
+ * @c: receives the channel, or NULL. Give it to gosync_region_close() to unmap it.
+ *
+ * If both sizes are 0 the channel has to exist, and may have any.
+ *
+ * Return: as gosync_region_open() and gosync_chan_init().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_open(const char *path, size_t capacity, size_t max_len,
+				       struct gosync_chan **c);
+
+/**
+ * gosync_chan_send() - copy a message into a channel
+ * @c: the channel
+ * @msg: its bytes
+ * @len: how many
+ *
+ * It waits for room. Whenever the sender dies, the message is sent whole or not at all.
+ *
+ * Return: 0; EPIPE if the channel is closed; EMSGSIZE if the message is too long for
+ * it; EPROTO if it is damaged, or no channel; or an error as from gosync_init().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_send(struct gosync_chan *c, const void *msg, size_t len);
+
+/**
+ * gosync_chan_trysend() - send a message if there is room
+ * @c: the channel
+ * @msg: its bytes
+ * @len: how many
+ *
+ * Return: as gosync_chan_send(), or EBUSY.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_trysend(struct gosync_chan *c, const void *msg, size_t len);
+
+/**
+ * gosync_chan_send_until() - send a message, unless time runs out
+ * @c: the channel
+ * @msg: its bytes
+ * @len: how many
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_chan_send(); ETIMEDOUT; or EINVAL if @deadline is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_send_until(struct gosync_chan *c, const void *msg, size_t len,
+					     const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_chan_send_until);
+
+/**
+ * gosync_chan_recv() - copy a message out of a channel, and remove it
+ * @c: the channel
+ * @buf: receives its bytes
+ * @size: of @buf
+ * @len: unless NULL, receives its length, also with EMSGSIZE
+ *
+ * It waits for one. Delivery is at most once: a receiver that dies loses the message.
+ *
+ * Return: 0; EPIPE once the channel is closed, and nothing is queued, reserved or
+ * taken; EMSGSIZE if @buf is too small, and the message stays; or another error as
+ * from gosync_chan_send().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_recv(struct gosync_chan *c, void *buf, size_t size, size_t *len);
+
+/**
+ * gosync_chan_tryrecv() - receive a message if there is one
+ * @c: the channel
+ * @buf: receives its bytes
+ * @size: of @buf
+ * @len: unless NULL, receives its length, also with EMSGSIZE
+ *
+ * Return: as gosync_chan_recv(), or EBUSY.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_tryrecv(struct gosync_chan *c, void *buf, size_t size,
+					  size_t *len);
+
+/**
+ * gosync_chan_recv_until() - receive a message, unless time runs out
+ * @c: the channel
+ * @buf: receives its bytes
+ * @size: of @buf
+ * @len: unless NULL, receives its length, also with EMSGSIZE
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_chan_recv(); ETIMEDOUT; or EINVAL if @deadline is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_recv_until(struct gosync_chan *c, void *buf, size_t size,
+					     size_t *len, const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_chan_recv_until);
+
+/**
+ * gosync_chan_reserve() - get room in a channel, to write a message in place
+ * @c: the channel
+ * @m: receives the room: its data, and as its len the most that fits
+ *
+ * gosync_chan_commit() sends the message. gosync_chan_nack() drops it, and so does
+ * the death of this process. Meanwhile others go past it.
+ *
+ * Return: as gosync_chan_send().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_reserve(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_tryreserve() - reserve room if there is any
+ * @c: the channel
+ * @m: receives the room: its data, and as its len the most that fits
+ *
+ * Return: as gosync_chan_reserve(), or EBUSY.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_tryreserve(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_reserve_until() - reserve room, unless time runs out
+ * @c: the channel
+ * @m: receives the room: its data, and as its len the most that fits
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_chan_reserve(); ETIMEDOUT; or EINVAL if @deadline is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_reserve_until(struct gosync_chan *c, struct gosync_msg *m,
+						const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_chan_reserve_until);
+
+/**
+ * gosync_chan_commit() - send a reserved message
+ * @c: the channel
+ * @m: from gosync_chan_reserve(), with its len set; its data becomes NULL
+ *
+ * It succeeds even if the channel has been closed since the reservation.
+ *
+ * Return: 0; EMSGSIZE, and the room stays reserved; or EPERM if @m is no reservation
+ * of this process's.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_commit(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_take() - get a message, which stays in the channel until its ack
+ * @c: the channel
+ * @m: receives the message
+ *
+ * Delivery is at least once. If this process dies before gosync_chan_ack(), the
+ * message goes to another receiver, ahead of newer ones.
+ *
+ * Return: as gosync_chan_recv().
+ */
+int GOSYNC_MUST_CHECK gosync_chan_take(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_trytake() - take a message if there is one
+ * @c: the channel
+ * @m: receives the message
+ *
+ * Return: as gosync_chan_take(), or EBUSY.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_trytake(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_take_until() - take a message, unless time runs out
+ * @c: the channel
+ * @m: receives the message
+ * @deadline: absolute, on CLOCK_MONOTONIC
+ *
+ * Return: as gosync_chan_take(); ETIMEDOUT; or EINVAL if @deadline is no valid time.
+ */
+int GOSYNC_MUST_CHECK gosync_chan_take_until(struct gosync_chan *c, struct gosync_msg *m,
+					     const struct timespec *deadline)
+	GOSYNC_TIMED(gosync_chan_take_until);
+
+/**
+ * gosync_chan_ack() - remove a message that was taken
+ * @c: the channel
+ * @m: from gosync_chan_take(); its data becomes NULL
+ *
+ * If this process does not have the message, the process ends.
+ */
+void gosync_chan_ack(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_nack() - give back a message that was taken, or drop a reservation
+ * @c: the channel
+ * @m: the message; its data becomes NULL
+ *
+ * It does what the death of this process would. The next receiver, which may be the
+ * caller, gets the message ahead of newer ones.
+ */
+void gosync_chan_nack(struct gosync_chan *c, struct gosync_msg *m);
+
+/**
+ * gosync_chan_close() - say that nothing more will be sent
+ * @c: the channel
+ *
+ * Receivers still get what is in it. Anyone may close it, any number of times, and
+ * it stays closed. This does not unmap it.
+ */
+void gosync_chan_close(struct gosync_chan *c);
+
+/**
  * struct gosync_case - one of the things that a select or a poll waits for
  * @op: GOSYNC_CASE_LOCK, _RLOCK, _WLOCK, _SMALL_RLOCK, _SMALL_WLOCK, _ACQUIRE, _BORROW or
- *	_WAIT for an object; _READABLE or _WRITABLE for a descriptor; or _NONE, which is
- *	never ready
- * @object: the mutex, RWMutex, semaphore or WaitGroup
+ *	_WAIT for an object; _SEND, _RECV or _TAKE for a channel; _READABLE or _WRITABLE
+ *	for a descriptor; or _NONE, which is never ready
+ * @object: the mutex, RWMutex, semaphore, WaitGroup or channel
  * @fd: the descriptor. It is also ready after an error or a hang-up, and nothing is
  *	read from it or written to it.
  * @flags: 0
- * @reserved: for ops to come
+ * @buffer: of _SEND: the message. Of _RECV: receives it.
+ * @size: of @buffer
+ * @msg: of _TAKE: receives the message. Of _RECV, unless NULL: receives its len.
  */
 struct gosync_case {
 	unsigned int op;
 	void *object;
 	int fd;
 	unsigned int flags;
-	void *reserved[3];
+	void *buffer;
+	size_t size;
+	struct gosync_msg *msg;
 };
 
 /**
@@ -682,9 +906,9 @@ struct gosync_case {
  * call. Otherwise it waits in every object's queue, as a plain wait does in one. It is
  * not a cancellation point.
  *
- * Return: 0 or EOWNERDEAD, as the chosen case's own call would. With nothing done:
- * EINTR after a signal handler has run, even with SA_RESTART; EINVAL; EBADF; ENOMEM
- * past the cap for this user; or an error as from gosync_init().
+ * Return: 0, EOWNERDEAD, EPIPE or EMSGSIZE, as the chosen case's own call would. With
+ * nothing done: EINTR after a signal handler has run, even with SA_RESTART; EINVAL;
+ * EBADF; ENOMEM past the cap for this user; or an error as from gosync_init().
  */
 int GOSYNC_MUST_CHECK gosync_select(const struct gosync_case *cases, int n, int *chosen);
 

@@ -39,6 +39,9 @@ void gosync_die(const char *call, int err) __attribute__((__noreturn__, __cold__
 pid_t gosync_fork_sharing(pid_t (*forker)(void *word, void *object, unsigned long cmd), void *object,
 			  unsigned long cmd);
 
+/* region.c: open a region that exists, whatever its size. */
+int gosync_region_find(const char *path, size_t *size, unsigned int layout, void **mem);
+
 /* call.c */
 int gosync_op(unsigned long cmd, void *object, int value, unsigned int flags);
 int gosync_op_surely(unsigned long cmd, void *object, int value, unsigned int flags);

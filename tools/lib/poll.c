@@ -11,10 +11,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "chan.h"
+
+/* So many messages in a row may come from one channel without the module being asked. */
+#define CHAN_RUN	32
+
 struct gosync_poll {
 	int objects;		/* the module's descriptor */
 	int epoll;		/* or -1 */
 	unsigned int tries;	/* objects and descriptors take turns to go first */
+	int busy_channel;	/* the case that the last try did, if that is a channel's; or -1 */
+	unsigned int run;	/* of tries that began with it */
+	unsigned int owner;	/* the member that opened it */
 	int n;
 	struct gosync_case cases[];
 };
@@ -60,11 +68,14 @@ static int open_all(struct gosync_poll *p)
 {
 	int i, err = open_objects(p);
 
+	p->owner = __gosync_self();
 	for (i = 0; !err && i < p->n; i++) {
 		const struct gosync_case *c = &p->cases[i];
 
 		if (gosync_has_fd(c))
 			err = (p->epoll < 0 ? open_epoll(p) : 0) ?: add_descriptor(p, c->fd);
+		else if (gosync_is_chan_case(c))
+			err = gosync_chan_offer_case(c);
 	}
 	return err;
 }
@@ -75,7 +86,7 @@ int gosync_poll_open(const struct gosync_case *cases, int n, struct gosync_poll 
 	struct gosync_poll *p = err ? NULL : malloc(sizeof(*p) + n * sizeof(*cases));
 
 	if (p) {
-		*p = (struct gosync_poll){ .objects = -1, .epoll = -1, .n = n };
+		*p = (struct gosync_poll){ .objects = -1, .epoll = -1, .busy_channel = -1, .n = n };
 		for (i = 0; i < n; i++)
 			p->cases[i] = cases[i];
 	}
@@ -92,16 +103,39 @@ int gosync_poll_fd(const struct gosync_poll *p)
 	return p->epoll < 0 ? p->objects : p->epoll;
 }
 
-static int try_objects(struct gosync_poll *p, int *chosen)
+static int ask_module(struct gosync_poll *p, int *chosen)
 {
 	int value, err, saved = errno;
 
 	do {
 		value = ioctl(p->objects, GOSYNC_IOC_POLL_TRY, 0);
 		err = value < 0 ? errno : 0;
-	} while (err == EAGAIN || err == EINTR);
+		/* Our waiters are in their queues: a waker has seen that, or we see its change. */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		if (!err)
+			err = gosync_outcome(p->cases, value, chosen);
+	} while (value < 0 ? err == EAGAIN || err == EINTR : err == EBUSY);
 	errno = saved;
-	return err ?: gosync_outcome(p->cases, value, chosen);
+	/* Nobody wakes a waiter that has lapsed, and it has only now gone back in. */
+	return err == EBUSY ? gosync_try_channels(p->cases, p->n, chosen) : err;
+}
+
+/* A channel that is left with messages keeps the descriptor readable, since its waiter stays woken. */
+static int try_objects(struct gosync_poll *p, int *chosen)
+{
+	int err = EBUSY, i = __atomic_load_n(&p->busy_channel, __ATOMIC_RELAXED);
+
+	if (i >= 0 && p->owner == __gosync_self() &&
+	    __atomic_add_fetch(&p->run, 1, __ATOMIC_RELAXED) % CHAN_RUN)
+		err = gosync_chan_try_case(&p->cases[i]);
+	if (err != EBUSY) {
+		*chosen = i;
+		return err;
+	}
+	err = ask_module(p, chosen);
+	__atomic_store_n(&p->busy_channel, !err && gosync_is_chan_case(&p->cases[*chosen]) ? *chosen : -1,
+			 __ATOMIC_RELAXED);
+	return err;
 }
 
 int gosync_poll_try(struct gosync_poll *p, int *chosen)

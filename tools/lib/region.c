@@ -51,7 +51,7 @@ struct header {
 
 _Static_assert(sizeof(struct header) == 40, "the header is the same on every architecture");
 
-/* What the caller has asked for. */
+/* What the caller has asked for. A size of 0 stands for that of the existing file. */
 struct request {
 	size_t size;
 	unsigned int layout;
@@ -262,28 +262,41 @@ static int make_usable(struct region *r, const struct gosync_name *name)
 	return err && !read_header(r) && r->header.in_use ? 0 : err;
 }
 
-static int open_existing(const struct gosync_name *name, const struct request *request, void **mem)
+/* read_header() checks the rest. */
+static int adopt_size(int fd, struct request *request)
+{
+	struct header stored = {};
+
+	if (pread(fd, &stored, sizeof(stored), 0) < 0)
+		return errno;
+	request->size = stored.size;
+	return request->size && request->size <= PTRDIFF_MAX / 2 ? 0 : EPROTO;
+}
+
+static int open_existing(const struct gosync_name *name, struct request *request, void **mem)
 {
 	struct region r;
 	int fd, err = gosync_name_open(name, &fd);
 
 	if (err)
 		return err;
-	err = describe(&r, fd, request) ?: make_usable(&r, name) ?: map_memory(&r, mem);
+	err = request->size ? 0 : adopt_size(fd, request);
+	err = err ?: describe(&r, fd, request) ?: make_usable(&r, name) ?: map_memory(&r, mem);
 	close(fd);
 	return err;
 }
 
 /* The creator too opens the file by its name, which /proc and gosyncctl then show. */
-static int open_or_create(const struct gosync_name *name, const struct request *request, void **mem)
+static int open_or_create(const struct gosync_name *name, struct request *request, void **mem)
 {
+	bool may_create = request->size;
 	int err, failure = 0;
 
 	for (;;) {
 		err = open_existing(name, request, mem);
 		if (err == EINTR)
 			continue;
-		if (err != ENOENT)
+		if (err != ENOENT || !may_create)
 			return err;
 		/* Only now, since the space that we lacked may have gone to this very region. */
 		if (failure && failure != EEXIST && failure != EINTR)
@@ -292,30 +305,44 @@ static int open_or_create(const struct gosync_name *name, const struct request *
 	}
 }
 
-int gosync_region_open_mode(const char *path, size_t size, unsigned int layout, mode_t mode,
-			    void **mem)
+static int open_path(const char *path, struct request *request, mode_t mode, void **mem)
 {
-	const struct request request = { size, layout };
 	int cancel, err, saved = errno;
 	struct gosync_name name;
 
-	if (!mem)
+	if (!path)
 		return EINVAL;
-	*mem = NULL;
-	if (!path || !size || (mode & ~0777) || (mode & 0600) != 0600)
-		return EINVAL;
-
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	do {
 		err = gosync_name_resolve(&name, path, mode);
 	} while (err == EINTR);
 	if (!err) {
-		err = open_or_create(&name, &request, mem);
+		err = open_or_create(&name, request, mem);
 		close(name.dir);
 	}
 	pthread_setcancelstate(cancel, NULL);
 	errno = saved;
 	return err;
+}
+
+int gosync_region_find(const char *path, size_t *size, unsigned int layout, void **mem)
+{
+	struct request request = { 0, layout };
+	int err = open_path(path, &request, 0600, mem);
+
+	*size = request.size;
+	return err;
+}
+
+int gosync_region_open_mode(const char *path, size_t size, unsigned int layout, mode_t mode,
+			    void **mem)
+{
+	if (!mem)
+		return EINVAL;
+	*mem = NULL;
+	if (!size || (mode & ~0777) || (mode & 0600) != 0600)
+		return EINVAL;
+	return open_path(path, &(struct request){ size, layout }, mode, mem);
 }
 
 int gosync_region_open(const char *path, size_t size, unsigned int layout, void **mem)

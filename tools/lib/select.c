@@ -13,6 +13,7 @@
 #include <gosync_look.h>
 #include <string.h>
 
+#include "chan.h"
 #include "try.h"
 
 #define ASK_PERIOD	64
@@ -70,7 +71,10 @@ static int try_wait(void *wg)
 	return gosync_acquired(wg, gosync_sleep(GOSYNC_IOC_WAITGROUP_WAIT, &args));
 }
 
-/* By op. @try is NULL if there is no object. A case is @owned if a death can make it ready. */
+/*
+ * By op. @try is NULL if there is no object, or if that is a channel. A case is @owned
+ * if a death can make it ready, and only the module can tell.
+ */
 static const struct {
 	int (*try)(void *object);
 	int (*acquired)(void *object, int err);
@@ -86,6 +90,9 @@ static const struct {
 	[GOSYNC_CASE_BORROW] = { try_borrow, gosync_acquired },
 	[GOSYNC_CASE_SMALL_RLOCK] = { try_small_rlock, gosync_acquired, true },
 	[GOSYNC_CASE_SMALL_WLOCK] = { try_small_wlock, gosync_write_acquired, true },
+	[GOSYNC_CASE_SEND] = {},
+	[GOSYNC_CASE_RECV] = {},
+	[GOSYNC_CASE_TAKE] = {},
 };
 
 SPECIALISED bool is_valid(const struct gosync_case *c)
@@ -106,34 +113,34 @@ int gosync_check_cases(const struct gosync_case *cases, int n)
 
 struct gosync_select_case gosync_module_case(const struct gosync_case *c)
 {
+	if (gosync_is_chan_case(c))
+		return (struct gosync_select_case){ .addr = (uintptr_t)gosync_case_event(c), .op = c->op };
 	if (kinds[c->op].try)
 		return (struct gosync_select_case){ .addr = (uintptr_t)c->object, .op = c->op };
 	return (struct gosync_select_case){ .op = c->op, .value = c->op ? c->fd : 0 };
 }
 
-/* The result of a call whose ioctl has returned @value. */
+/*
+ * The result of a call whose ioctl has returned @value. For a channel the module has
+ * only said that a try is worth making, so that result may be EBUSY.
+ */
 int gosync_outcome(const struct gosync_case *cases, int value, int *chosen)
 {
 	const struct gosync_case *c = &cases[GOSYNC_CHOSEN_INDEX(value)];
 	int err = GOSYNC_CHOSEN_ERRNO(value);
 
-	*chosen = c - cases;
+	if (gosync_is_chan_case(c) && !err)
+		err = gosync_chan_try_case(c);
+	*chosen = err == EBUSY ? -1 : c - cases;
 	return kinds[c->op].try ? kinds[c->op].acquired(c->object, err) : err;
 }
 
-/* Have the module select among the cases, or among those that are @wanted. */
+/* Have the module select among the cases, of which @list is its copy. */
 SPECIALISED int ask_module(const struct gosync_case *cases, int n, int *chosen,
-			   struct gosync_select *args, bool (*wanted)(const struct gosync_case *c))
+			   struct gosync_select *args, const struct gosync_select_case *list)
 {
-	struct gosync_select_case list[GOSYNC_MAX_CASES];
-	int i, value;
+	int value;
 
-	for (i = 0; i < n; i++) {
-		if (!wanted || wanted(&cases[i]))
-			list[i] = gosync_module_case(&cases[i]);
-		else
-			list[i] = (struct gosync_select_case){ 0 };
-	}
 	args->cases = (uintptr_t)list;
 	args->count = n;
 	args->first = (uint64_t)random_bits() * n >> 32;
@@ -146,14 +153,17 @@ static __attribute__((__noinline__)) int try_in_module(const struct gosync_case 
 						       bool (*wanted)(const struct gosync_case *c))
 {
 	struct gosync_select args = { .flags = GOSYNC_WAIT_TRY };
+	struct gosync_select_case list[GOSYNC_MAX_CASES];
 	int err, i = 0;
 
 	while (i < n && !wanted(&cases[i]))
 		i++;
 	if (i == n)
 		return EBUSY;
+	for (i = 0; i < n; i++)
+		list[i] = wanted(&cases[i]) ? gosync_module_case(&cases[i]) : (struct gosync_select_case){ 0 };
 	do
-		err = ask_module(cases, n, chosen, &args, wanted);
+		err = ask_module(cases, n, chosen, &args, list);
 	while (err == EINTR);
 	return err;
 }
@@ -192,13 +202,27 @@ SPECIALISED int try_candidates(const struct gosync_case *cases, struct gosync_ca
 
 	while (candidates->count) {
 		i = __gosync_draw(candidates, candidates->count > 1 ? random_bits() : 0);
-		err = kinds[cases[i].op].try(cases[i].object);
+		err = kinds[cases[i].op].try ? kinds[cases[i].op].try(cases[i].object) :
+					       gosync_chan_try_case(&cases[i]);
 		if (err != EBUSY) {
 			*chosen = i;
 			return err;
 		}
 	}
 	return EBUSY;
+}
+
+int gosync_try_channels(const struct gosync_case *cases, int n, int *chosen)
+{
+	struct gosync_candidates channels;
+	int i;
+
+	channels.count = 0;
+	for (i = 0; i < n; i++) {
+		if (gosync_is_chan_case(&cases[i]))
+			channels.index[channels.count++] = i;
+	}
+	return try_candidates(cases, &channels, chosen);
 }
 
 static int look(const struct gosync_case *cases, int n, int *chosen)
@@ -265,8 +289,28 @@ static __attribute__((__noinline__)) int sleep_in_module(const struct gosync_cas
 		.sigmask = mask ? kernel_mask(mask) : 0,
 		.flags = limit->flags | (mask ? GOSYNC_SELECT_SIGMASK : 0),
 	};
+	struct gosync_select_case list[GOSYNC_MAX_CASES];
+	bool channels = false;
+	int i, err;
 
-	return ask_module(cases, n, chosen, &args, NULL);
+	for (i = 0; i < n; i++) {
+		list[i] = gosync_module_case(&cases[i]);
+		channels |= gosync_is_chan_case(&cases[i]);
+	}
+	if (!channels)
+		return ask_module(cases, n, chosen, &args, list);
+
+	/* Another task may beat us to a channel. The wait then goes on, with its age and its rounds. */
+	do {
+		for (i = 0; i < n; i++) {
+			if (gosync_is_chan_case(&cases[i]))
+				list[i].value = gosync_chan_arm_case(&cases[i]);
+		}
+		err = gosync_try_channels(cases, n, chosen);
+		if (err == EBUSY)
+			err = ask_module(cases, n, chosen, &args, list);
+	} while (err == EBUSY);
+	return err;
 }
 
 SPECIALISED int select_within(const struct gosync_case *cases, int n, int *chosen,

@@ -20,6 +20,9 @@
 /* The offset of a read-only page that starts with a __u32, the epoch: see GOSYNC_IOC_ALIVE. */
 #define GOSYNC_MMAP_EPOCH	GOSYNC_MMAP_SIZE
 
+/* Where that page has a __u32 that counts the deaths of members, from a random number on. */
+#define GOSYNC_EPOCH_DEATHS	128
+
 /**
  * struct gosync_enrol - argument of GOSYNC_IOC_ENROL
  * @closed: 0, or the address of a __u32 that the module is to set to 1 whenever
@@ -41,7 +44,7 @@ struct gosync_enrol {
 #define GOSYNC_WAIT_TRY		0x1	/* fail with EBUSY rather than wait */
 #define GOSYNC_WAIT_DEADLINE	0x2	/* deadline_ns applies */
 #define GOSYNC_WAIT_HOT		0x4	/* the caller has spun and kept losing */
-#define GOSYNC_WAIT_LIFO	0x8	/* semaphore: join the queue at its head */
+#define GOSYNC_WAIT_LIFO	0x8	/* semaphore, event: join the queue at its head */
 #define GOSYNC_WAIT_READER	0x10	/* Cond: lock is the read side of an RWMutex */
 #define GOSYNC_WAIT_WRITER	0x20	/* Cond: lock is the write side of an RWMutex */
 #define GOSYNC_WAIT_REALTIME	0x40	/* deadline_ns is on CLOCK_REALTIME */
@@ -57,8 +60,9 @@ struct gosync_enrol {
 /**
  * struct gosync_wait - argument of the ioctls that may sleep
  * @addr: the object, aligned to 8 bytes
- * @lock: for a Cond, the lock that the caller holds; 0 if neither this nor @round applies
+ * @lock: for a Cond, the lock that the caller holds; 0 if none of these three applies
  * @round: for a WaitGroup: 0, or 1 more than the ROUND to wait out; updated with @waited_ns
+ * @ticket: for a channel's event: GOSYNC_EVENT_TICKET() from before the last look at the channel
  * @deadline_ns: absolute, on the caller's CLOCK_MONOTONIC; 0 without its flag
  * @waited_ns: 0 at first. After EINTR or EAGAIN it is the time waited so far:
  *	repeat the call with it, and the wait keeps its age.
@@ -72,6 +76,7 @@ struct gosync_wait {
 	__extension__ union {
 		__aligned_u64 lock;
 		__aligned_u64 round;
+		__aligned_u64 ticket;
 	};
 	__aligned_u64 deadline_ns;
 	__aligned_u64 waited_ns;
@@ -113,7 +118,7 @@ struct gosync_op {
  * @op: GOSYNC_CASE_*
  * @flags: 0
  * @value: the descriptor, if @op has one. For a WaitGroup it is as the round of
- *	struct gosync_wait. Otherwise 0.
+ *	struct gosync_wait, and for a channel as the ticket. Otherwise 0.
  * @reserved: 0
  */
 struct gosync_select_case {
@@ -206,6 +211,11 @@ struct gosync_poll_open {
 
 #define GOSYNC_IOC_REPAIR_WAIT		GOSYNC_IOC_WAIT(0x27)
 #define GOSYNC_IOC_SEMA_RETURN		GOSYNC_IOC_OP(0x28)
+
+#define GOSYNC_IOC_RECEIVER_WAIT	GOSYNC_IOC_WAIT(0x29)
+#define GOSYNC_IOC_RECEIVER_WAKE	GOSYNC_IOC_OP(0x2a)
+#define GOSYNC_IOC_SENDER_WAIT		GOSYNC_IOC_WAIT(0x2b)
+#define GOSYNC_IOC_SENDER_WAKE		GOSYNC_IOC_OP(0x2c)
 
 /* 0x30 and 0x31 are in gosync_inspect.h. The last two are for what POLL_OPEN returns. */
 #define GOSYNC_IOC_SELECT		_IOWR(GOSYNC_IOC_TYPE, 0x32, struct gosync_select)

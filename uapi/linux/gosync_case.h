@@ -18,5 +18,8 @@
 #define GOSYNC_CASE_BORROW	8	/* borrow a semaphore's token */
 #define GOSYNC_CASE_SMALL_RLOCK	9	/* lock a small RWMutex for reading */
 #define GOSYNC_CASE_SMALL_WLOCK	10	/* lock one for writing */
+#define GOSYNC_CASE_SEND	11	/* send a message to a channel */
+#define GOSYNC_CASE_RECV	12	/* receive one */
+#define GOSYNC_CASE_TAKE	13	/* take one */
 
 #endif /* _UAPI_LINUX_GOSYNC_CASE_H */

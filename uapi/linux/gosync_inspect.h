@@ -14,13 +14,16 @@
 #define GOSYNC_TYPE_WAITGROUP	5
 #define GOSYNC_TYPE_ONCE	6
 #define GOSYNC_TYPE_REPAIR	7	/* only of a waiter: see GOSYNC_IOC_REPAIR_WAIT */
+#define GOSYNC_TYPE_RECEIVER	8	/* a channel's readable event, and its waiters */
+#define GOSYNC_TYPE_SENDER	9	/* a channel's writable event, and its waiters */
 
 /* As the tracepoints print them. */
 #define __GOSYNC_TYPE_NAMES								\
 	{ GOSYNC_TYPE_MUTEX, "mutex" }, { GOSYNC_TYPE_SEMA, "sema" },			\
 	{ GOSYNC_TYPE_RWMUTEX, "writer" }, { GOSYNC_TYPE_READER, "reader" },		\
 	{ GOSYNC_TYPE_COND, "cond" }, { GOSYNC_TYPE_WAITGROUP, "waitgroup" },		\
-	{ GOSYNC_TYPE_ONCE, "once" }, { GOSYNC_TYPE_REPAIR, "repair" }
+	{ GOSYNC_TYPE_ONCE, "once" }, { GOSYNC_TYPE_REPAIR, "repair" },			\
+	{ GOSYNC_TYPE_RECEIVER, "receiver" }, { GOSYNC_TYPE_SENDER, "sender" }
 
 #define GOSYNC_INFO_LOCK	1
 #define GOSYNC_INFO_HOLDER	2

@@ -6,6 +6,7 @@
 #ifndef GOSYNC_GOSYNC_H
 #define GOSYNC_GOSYNC_H
 
+#include <gosync/chan.h>
 #include <gosync/cond.h>
 #include <gosync/lockdep.h>
 #include <gosync/mutex.h>
