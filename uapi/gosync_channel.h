@@ -208,7 +208,7 @@ GOSYNC_HOT void __gosync_move_on(const struct gosync_ring *r, struct gosync_word
 }
 
 /* The caller leaves with @err, and may have been woken for what others wait for too. */
-GOSYNC_COLD int __gosync_pass_on(struct gosync_chan *chan, struct gosync_word *event, int err)
+GOSYNC_HOT int __gosync_pass_on(struct gosync_chan *chan, struct gosync_word *event, int err)
 {
 	__gosync_notify(chan, event);
 	return err;

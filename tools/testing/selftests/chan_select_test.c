@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A channel's send, receive and take as cases of a select and of a pollable set. */
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include "chan.h"
+
+#define SEND(c, number)	{ GOSYNC_CASE_SEND, c, .buffer = number, .size = sizeof(int) }
+#define RECV(c, number)	{ GOSYNC_CASE_RECV, c, .buffer = number, .size = sizeof(int) }
+#define TAKE(c, m)	{ GOSYNC_CASE_TAKE, c, .msg = m }
+
+static bool is_readable(struct gosync_poll *p, int ms)
+{
+	return poll(&(struct pollfd){ gosync_poll_fd(p), POLLIN }, 1, ms) == 1;
+}
+
+TEST(select_does_exactly_one)
+{
+	struct gosync_chan *a = new_chan(100, 4), *b = new_chan(100, 4), *out = new_chan(100, 4);
+	int chosen, number = 0, counts[3] = {};
+	struct gosync_msg m;
+	const struct gosync_case cases[] = { RECV(a, &number), TAKE(b, &m), SEND(out, &number) };
+
+	for (int i = 0; i < 100; i++) {
+		put(a, i);
+		put(b, i);
+	}
+	for (int i = 0; i < 300; i++) {
+		ASSERT_EQ(0, gosync_tryselect(cases, 3, &chosen));
+		if (chosen < 2)
+			ASSERT_EQ(counts[chosen], chosen ? number_in(&m) : number);
+		counts[chosen]++;
+		if (i == 99)
+			EXPECT_TRUE(counts[0] && counts[1] && counts[2]);
+	}
+	EXPECT_EQ(EBUSY, gosync_tryselect(cases, 3, &chosen));
+	EXPECT_EQ(ETIMEDOUT, gosync_select_until(cases, 3, &chosen, IN(2 * MS)));
+	EXPECT_EQ(-1, chosen);
+	gosync_chan_close(out);
+	EXPECT_EQ(EPIPE, gosync_select(cases, 3, &chosen));
+	EXPECT_EQ(2, chosen);
+}
+
+TEST(select_sleeps_until_a_message_room_or_a_takers_death)
+{
+	struct gosync_chan *in = new_chan(1, 4), *out = new_chan(1, 4);
+	int chosen, number = 7;
+	const struct gosync_case cases[] = { RECV(in, &number), SEND(out, &number) };
+	pid_t child, taker;
+
+	stop_the_tick();
+	put(out, 1);
+	child = ASLEEP_ON(in->readable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
+	put(in, 5);
+	EXPECT_EQ(5, reap(child));
+
+	child = ASLEEP_ON(out->writable, CHECK(!gosync_select(cases, 2, &chosen) && chosen == 1));
+	EXPECT_EQ(1, get(out));
+	EXPECT_EQ(0, reap(child));
+
+	put(in, 6);
+	taker = hoarder(in, gosync_chan_take, 1);
+	child = ASLEEP_ON(out->writable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
+	kill_and_reap(taker);
+	EXPECT_EQ(6, reap(child));
+	EXPECT_EQ(7, get(out));
+}
+
+static void on_signal(int signal)
+{
+}
+
+TEST(select_is_interrupted_with_nothing_done)
+{
+	struct gosync_chan *c = new_chan(1, 4);
+	int chosen, number;
+	const struct gosync_case one = RECV(c, &number);
+	pid_t child;
+
+	signal(SIGUSR1, on_signal);
+	child = ASLEEP_ON(c->readable, _exit(gosync_select(&one, 1, &chosen)));
+	kill(child, SIGUSR1);
+	EXPECT_EQ(EINTR, reap(child));
+}
+
+static void select_once(struct stage *s, struct gosync_chan *a, struct gosync_chan *b)
+{
+	int chosen, number;
+	const struct gosync_case cases[] = { RECV(a, &number), RECV(b, &number) };
+
+	CHECK(!gosync_select(cases, 2, &chosen));
+	ADD(s->count, 1);
+	pause();
+}
+
+TEST(select_that_wins_elsewhere_swallows_no_wake_up)
+{
+	struct stage *s = new_stage();
+
+	stop_the_tick();
+	for (int round = 1; round <= 10; round++) {
+		struct gosync_chan *a = new_chan(1, 4), *b = new_chan(1, 4);
+
+		for (int i = 0; i < 2; i++)
+			ASLEEP_ON(b->readable, select_once(s, a, b));
+		put(a, 1);
+		put(b, 1);
+		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 2 * round));
+	}
+}
+
+TEST(descriptor_is_readable_while_there_are_messages)
+{
+	struct gosync_chan *c = new_chan(100, 4);
+	int chosen, number;
+	const struct gosync_case one = RECV(c, &number);
+	struct gosync_poll *p;
+
+	ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
+	EXPECT_FALSE(is_readable(p, 0));
+	for (int round = 0; round < 2; round++) {
+		for (int i = 0; i < 100; i++)
+			put(c, i);
+		if (round) {
+			gosync_poll_close(p);
+			ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
+		}
+		for (int i = 0; i < 100; i++) {
+			ASSERT_TRUE(is_readable(p, 0));
+			ASSERT_EQ(0, gosync_poll_try(p, &chosen));
+			ASSERT_EQ(i, number);
+		}
+		ASSERT_EQ(EBUSY, gosync_poll_try(p, &chosen));
+		ASSERT_FALSE(is_readable(p, 0));
+	}
+	gosync_chan_close(c);
+	for (int i = 0; i < 2; i++) {
+		ASSERT_TRUE(is_readable(p, 0));
+		EXPECT_EQ(EPIPE, gosync_poll_try(p, &chosen));
+	}
+}
+
+TEST(slow_loop_holds_no_receiver_up_and_hears_of_deaths)
+{
+	struct gosync_chan *c = new_chan(2, 4);
+	struct gosync_msg m;
+	const struct gosync_case one = TAKE(c, &m);
+	struct stage *s = new_stage();
+	struct gosync_poll *p;
+	pid_t taker;
+	int chosen;
+
+	stop_the_tick();
+	ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
+	taker = CHILD(CHECK(!gosync_chan_take(c, &m)); STORE(s->cue, 1); pause());
+	ASSERT_TRUE(EVENTUALLY(LOAD(c->readable.bits) & GOSYNC_EVENT_ARMED && is_asleep(taker)));
+	put(c, 4);
+	await_cue(s, 1);
+	EXPECT_EQ(EBUSY, gosync_poll_try(p, &chosen));
+	kill_and_reap(taker);
+	ASSERT_TRUE(is_readable(p, PATIENCE / MS));
+	ASSERT_EQ(0, gosync_poll_try(p, &chosen));
+	EXPECT_EQ(2, m.deliveries);
+}
+
+static void send_many(struct gosync_chan *c)
+{
+	for (int i = 0; i < 2000; i++)
+		put(c, i);
+	pause();
+}
+
+TEST(edge_triggered_loop_gets_every_message)
+{
+	struct gosync_chan *a = new_chan(3, 4), *b = new_chan(50, 4);
+	int chosen, number, next[2] = {}, epoll = epoll_create1(0);
+	const struct gosync_case cases[] = { RECV(a, &number), RECV(b, &number) };
+	struct epoll_event event = { EPOLLIN | EPOLLET };
+	struct gosync_poll *p;
+
+	stop_the_tick();
+	ASSERT_EQ(0, gosync_poll_open(cases, 2, &p));
+	ASSERT_EQ(0, epoll_ctl(epoll, EPOLL_CTL_ADD, gosync_poll_fd(p), &event));
+	CHILD(send_many(a));
+	CHILD(send_many(b));
+	while (next[0] + next[1] < 4000) {
+		ASSERT_EQ(1, epoll_wait(epoll, &event, 1, PATIENCE / MS));
+		while (!gosync_poll_try(p, &chosen))
+			ASSERT_EQ(next[chosen]++, number);
+	}
+}
+
+TEST_HARNESS_MAIN
