@@ -295,7 +295,7 @@ GOSYNC_HOT int __gosync_chan_claim(const struct gosync_ring *r, unsigned int pha
 /* One attempt at @call. EBUSY: it would have to wait. */
 GOSYNC_HOT int __gosync_chan_attempt(const struct gosync_ring *r, struct gosync_chan_call call)
 {
-	struct gosync_msg msg;
+	struct gosync_msg msg = { 0 };
 	int err;
 
 	if (call.op == GOSYNC_CHAN_RESERVE)

@@ -69,8 +69,13 @@ size_t gosync_chan_size(size_t capacity, size_t max_len)
 int gosync_chan_init(struct gosync_chan *c, size_t capacity, size_t max_len)
 {
 	int err = c && gosync_chan_size(capacity, max_len) ? gosync_init(c) : EINVAL;
+	struct gosync_ring r;
 
-	return err ?: __gosync_chan_init(c, capacity, max_len);
+	err = err ?: __gosync_chan_init(c, capacity, max_len) ?: open_ring(&r, c);
+	/* Now, so that the first receive does not have to. */
+	if (!err)
+		__gosync_chan_check(&r);
+	return err;
 }
 
 /* Whether the region of @size bytes at @c is one whole channel. */

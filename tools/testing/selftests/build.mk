@@ -24,7 +24,7 @@ $(foreach source,$(TEST_SOURCES),$(eval $(call selftest,$(source))))
 
 SELFTESTS := $(O)/tools/testing/selftests
 $(GUEST)/bin/waiting_test $(GUEST)/bin/reuse_test: $(SELFTESTS)/kinds.o
-$(GUEST)/bin/select_test $(GUEST)/bin/poll_test: $(SELFTESTS)/kinds.o
+$(addprefix $(GUEST)/bin/,select_test poll_test chan_test chan_select_test): $(SELFTESTS)/kinds.o
 
 PACKAGES += libevent-dev liburing-dev
 $(GUEST)/bin/loop_test: private LDLIBS += -levent_core -luring

@@ -3,16 +3,7 @@
 #ifndef GOSYNC_SELFTESTS_CHAN_H
 #define GOSYNC_SELFTESTS_CHAN_H
 
-#include "stage.h"
-
-/* Like CHILD(), but returns once the child sleeps on that @event of a channel. */
-#define ASLEEP_ON(event, ...) ({								\
-	int before_ = GOSYNC_GET(GOSYNC_WAITERS, LOAD((event).bits));				\
-	pid_t child_ = CHILD(__VA_ARGS__);							\
-												\
-	CHECK(EVENTUALLY(GOSYNC_GET(GOSYNC_WAITERS, LOAD((event).bits)) > before_ && is_asleep(child_))); \
-	child_;											\
-})
+#include "sets.h"
 
 static inline struct gosync_chan *new_chan(size_t capacity, size_t max_len)
 {

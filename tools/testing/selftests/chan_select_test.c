@@ -14,6 +14,14 @@ static bool is_readable(struct gosync_poll *p, int ms)
 	return poll(&(struct pollfd){ gosync_poll_fd(p), POLLIN }, 1, ms) == 1;
 }
 
+/* Any member's death makes it readable for a moment. */
+static bool comes_to_rest(struct gosync_poll *p)
+{
+	int chosen;
+
+	return EVENTUALLY(gosync_poll_try(p, &chosen) == EBUSY && !is_readable(p, 0));
+}
+
 TEST(select_does_exactly_one)
 {
 	struct gosync_chan *a = new_chan(100, 4), *b = new_chan(100, 4), *out = new_chan(100, 4);
@@ -50,17 +58,17 @@ TEST(select_sleeps_until_a_message_room_or_a_takers_death)
 
 	stop_the_tick();
 	put(out, 1);
-	child = ASLEEP_ON(in->readable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
+	child = SLEEPER(&in->readable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
 	put(in, 5);
 	EXPECT_EQ(5, reap(child));
 
-	child = ASLEEP_ON(out->writable, CHECK(!gosync_select(cases, 2, &chosen) && chosen == 1));
+	child = SLEEPER(&out->writable, CHECK(!gosync_select(cases, 2, &chosen) && chosen == 1));
 	EXPECT_EQ(1, get(out));
 	EXPECT_EQ(0, reap(child));
 
 	put(in, 6);
 	taker = hoarder(in, gosync_chan_take, 1);
-	child = ASLEEP_ON(out->writable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
+	child = SLEEPER(&out->writable, CHECK(!gosync_select(cases, 2, &chosen) && !chosen); _exit(number));
 	kill_and_reap(taker);
 	EXPECT_EQ(6, reap(child));
 	EXPECT_EQ(7, get(out));
@@ -78,7 +86,7 @@ TEST(select_is_interrupted_with_nothing_done)
 	pid_t child;
 
 	signal(SIGUSR1, on_signal);
-	child = ASLEEP_ON(c->readable, _exit(gosync_select(&one, 1, &chosen)));
+	child = SLEEPER(&c->readable, _exit(gosync_select(&one, 1, &chosen)));
 	kill(child, SIGUSR1);
 	EXPECT_EQ(EINTR, reap(child));
 }
@@ -102,7 +110,7 @@ TEST(select_that_wins_elsewhere_swallows_no_wake_up)
 		struct gosync_chan *a = new_chan(1, 4), *b = new_chan(1, 4);
 
 		for (int i = 0; i < 2; i++)
-			ASLEEP_ON(b->readable, select_once(s, a, b));
+			SLEEPER(&b->readable, select_once(s, a, b));
 		put(a, 1);
 		put(b, 1);
 		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 2 * round));
@@ -117,7 +125,7 @@ TEST(descriptor_is_readable_while_there_are_messages)
 	struct gosync_poll *p;
 
 	ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
-	EXPECT_FALSE(is_readable(p, 0));
+	EXPECT_TRUE(comes_to_rest(p));
 	for (int round = 0; round < 2; round++) {
 		for (int i = 0; i < 100; i++)
 			put(c, i);
@@ -131,7 +139,7 @@ TEST(descriptor_is_readable_while_there_are_messages)
 			ASSERT_EQ(i, number);
 		}
 		ASSERT_EQ(EBUSY, gosync_poll_try(p, &chosen));
-		ASSERT_FALSE(is_readable(p, 0));
+		ASSERT_TRUE(comes_to_rest(p));
 	}
 	gosync_chan_close(c);
 	for (int i = 0; i < 2; i++) {

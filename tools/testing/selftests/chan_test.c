@@ -74,8 +74,8 @@ TEST(waiter_whose_buffer_is_too_small_passes_the_message_on)
 	pid_t small, large;
 
 	stop_the_tick();
-	small = ASLEEP_ON(c->readable, CHECK(gosync_chan_recv(c, NULL, 0, NULL) == EMSGSIZE); pause());
-	large = ASLEEP_ON(c->readable, _exit(get(c)));
+	small = SLEEPER(&c->readable, CHECK(gosync_chan_recv(c, NULL, 0, NULL) == EMSGSIZE); pause());
+	large = SLEEPER(&c->readable, _exit(get(c)));
 	put(c, 5);
 	EXPECT_EQ(5, reap(large));
 	kill_and_reap(small);
@@ -96,7 +96,7 @@ TEST(each_message_and_each_slot_wakes_a_waiter)
 
 	stop_the_tick();
 	for (int i = 0; i < 6; i++)
-		ASLEEP_ON(c->readable, report(s, get(c) >= 0));
+		SLEEPER(&c->readable, report(s, get(c) >= 0));
 	for (int i = 0; i < 6; i++)
 		put(c, i);
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 6));
@@ -104,7 +104,7 @@ TEST(each_message_and_each_slot_wakes_a_waiter)
 	for (int i = 0; i < 6; i++)
 		put(c, i);
 	for (int i = 0; i < 6; i++)
-		ASLEEP_ON(c->writable, put(c, i); report(s, true));
+		SLEEPER(&c->writable, put(c, i); report(s, true));
 	for (int i = 0; i < 6; i++)
 		ASSERT_EQ(i, get(c));
 	EXPECT_TRUE(EVENTUALLY(LOAD(s->count) == 12));
@@ -119,7 +119,7 @@ TEST(close_ends_sends_at_once_and_receives_when_drained)
 	stop_the_tick();
 	put(full, 1);
 	for (int i = 0; i < 3; i++)
-		ASLEEP_ON(full->writable, report(s, gosync_chan_send(full, "", 0) == EPIPE));
+		SLEEPER(&full->writable, report(s, gosync_chan_send(full, "", 0) == EPIPE));
 	gosync_chan_close(full);
 	ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 3));
 	EXPECT_EQ(1, get(full));
@@ -135,7 +135,7 @@ TEST(close_ends_sends_at_once_and_receives_when_drained)
 	ASSERT_EQ(0, gosync_chan_commit(c, &reserved));
 	EXPECT_EQ(3, try_get(c));
 	for (int i = 0; i < 3; i++)
-		ASLEEP_ON(c->readable, report(s, get(c) == -EPIPE));
+		SLEEPER(&c->readable, report(s, get(c) == -EPIPE));
 	gosync_chan_ack(c, &taken);
 	EXPECT_TRUE(EVENTUALLY(LOAD(s->count) == 6));
 }
@@ -197,8 +197,8 @@ TEST(takers_death_wakes_a_receiver_for_each_message)
 	taker = hoarder(c, gosync_chan_take, 3);
 	gosync_chan_close(c);
 	for (int i = 0; i < 3; i++)
-		ASLEEP_ON(c->readable, report(s, get(c) >= 0));
-	ASLEEP_ON(c->readable, report(s, get(c) == -EPIPE));
+		SLEEPER(&c->readable, report(s, get(c) >= 0));
+	SLEEPER(&c->readable, report(s, get(c) == -EPIPE));
 	kill_and_reap(taker);
 	EXPECT_TRUE(EVENTUALLY(LOAD(s->count) == 4));
 }
@@ -209,7 +209,7 @@ TEST(dead_senders_reservations_are_dropped)
 	pid_t sender, dead = hoarder(c, gosync_chan_reserve, 2);
 
 	stop_the_tick();
-	sender = ASLEEP_ON(c->writable, put(c, 1); put(c, 2));
+	sender = SLEEPER(&c->writable, put(c, 1); put(c, 2));
 	kill_and_reap(dead);
 	EXPECT_EQ(0, reap(sender));
 	gosync_chan_close(c);
@@ -286,7 +286,7 @@ TEST(idle_waiters_stay_in_the_kernel)
 	uint64_t event;
 
 	set_parameter("tick_ms", 1);
-	ASLEEP_ON(c->readable, get(c));
+	SLEEPER(&c->readable, get(c));
 	/* A receiver that came back would arm the event again. */
 	ASSERT_TRUE(EVENTUALLY((event = LOAD(c->readable.bits), !(event & GOSYNC_BUSY)) &&
 			       __sync_bool_compare_and_swap(&c->readable.bits, event,
