@@ -24,6 +24,26 @@ TEST(sizes)
 	EXPECT_EQ(7, get(c));
 }
 
+TEST(event_ioctls)
+{
+	static const unsigned long waits[] = { GOSYNC_IOC_RECEIVER_WAIT, GOSYNC_IOC_SENDER_WAIT };
+	struct gosync_word *event = shared_alloc(PAGE);
+
+	for (int i = 0; i < 2; i++) {
+		struct gosync_wait args = { .addr = (uintptr_t)event, .ticket = 1ULL << 32 };
+
+		EXPECT_EQ(-EINVAL, raw_ioctl(waits[i], &args));
+		EXPECT_EQ(-EINVAL, raw_wait(waits[i], event, GOSYNC_WAIT_HOT));
+		EXPECT_EQ(-EBUSY, raw_wait(waits[i], event, GOSYNC_WAIT_TRY));
+		/* No ticket lacks its top bit. */
+		args.ticket = 1;
+		EXPECT_EQ(0, raw_ioctl(waits[i], &args));
+	}
+	event->bits = GOSYNC_EVENT_ARMED;
+	EXPECT_EQ(0, raw_op(GOSYNC_IOC_SENDER_WAKE, event, 0, 0));
+	EXPECT_EQ(1ULL << 32, event->bits);
+}
+
 TEST(holds_its_capacity_in_order)
 {
 	for (int capacity = 1; capacity < 20; capacity += 6) {

@@ -44,6 +44,8 @@ static const struct command {
 	{ COMMAND(ONCE_DONE), GOSYNC_IOC_ONCE_BEGIN },
 	{ COMMAND(ONCE_FAIL), GOSYNC_IOC_ONCE_BEGIN },
 	{ COMMAND(REPAIR_WAIT), 0, LIMITS },
+	{ COMMAND(RECEIVER_WAKE) },
+	{ COMMAND(SENDER_WAKE) },
 };
 
 union args {
@@ -274,8 +276,11 @@ TEST(table_is_complete)
 		known += raw_ioctl(GOSYNC_IOC_WAIT(nr), NULL) != -ENOTTY;
 		known += raw_ioctl(GOSYNC_IOC_OP(nr), NULL) != -ENOTTY;
 	}
-	/* Two that need a child are tested below. SEMA_RETURN and POLL_OPEN have tests of their own. */
-	ASSERT_EQ(ARRAY_SIZE(commands) + 4, known);
+	/*
+	 * Two that need a child are tested below. SEMA_RETURN, POLL_OPEN and the waits of a
+	 * channel's two sides have tests of their own.
+	 */
+	ASSERT_EQ(ARRAY_SIZE(commands) + 6, known);
 }
 
 static void give_to_child(unsigned int take, unsigned int give, unsigned int release)
