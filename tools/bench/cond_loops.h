@@ -63,6 +63,15 @@ static __always_inline void bench_queue_loop(struct bench_task *t, const struct 
 	ops.unlock(q->lock);
 }
 
+/* Count an operation, which was timed from @since unless that is 0. The first task ends the run. */
+static __always_inline bool bench_was_last(struct bench_task *t, __u64 since)
+{
+	t->result.added++;
+	if (since)
+		bench_waited(t, since);
+	return !t->index && !bench_round_done(t, 1);
+}
+
 /* The tasks take turns, in the order of their numbers. An operation is a turn of every task. */
 static __always_inline void bench_turns_loop(struct bench_task *t, const struct bench_queue_ops ops)
 {
@@ -86,10 +95,7 @@ static __always_inline void bench_turns_loop(struct bench_task *t, const struct 
 		else
 			ops.broadcast(q->lock, next & 1);
 		ops.unlock(q->lock);
-		t->result.added++;
-		if (since)
-			bench_waited(t, since);
-		last = !t->index && !bench_round_done(t, 1);
+		last = bench_was_last(t, since);
 	} while (!closed);
 }
 
@@ -207,10 +213,7 @@ static __always_inline void bench_barrier_loop(struct bench_task *t,
 		t->result.faults += q->round != ++round;
 		closed = q->closed;
 		ops.unlock(q->lock);
-		t->result.added++;
-		if (since)
-			bench_waited(t, since);
-		last = !t->index && !bench_round_done(t, 1);
+		last = bench_was_last(t, since);
 	} while (!closed);
 }
 

@@ -8,21 +8,22 @@
 
 #define NO_DEVICE \
 	"there is no " GOSYNC_DEVICE ": run 'modprobe gosync'; in a container or a chroot, pass the device in"
+#define OF_A_REGION	". Of a region or a channel: "
 
 const char *gosync_strerror(int err)
 {
 	switch (err) {
 	case ENOENT:
-		return NO_DEVICE ". Of a region: its directory is missing";
+		return NO_DEVICE OF_A_REGION "its directory is missing";
 	case ENODEV:
 		return NO_DEVICE;
 	case EACCES:
 		return "no permission to open " GOSYNC_DEVICE
-		       ": check its mode; after dropping privileges, leave libgosync's descriptor open"
-		       ". Of a region: it is another user's, or may have been planted";
+		       ": check its mode; after dropping privileges, leave libgosync's descriptor open" OF_A_REGION
+		       "it is another user's, or may have been planted";
 	case EPROTO:
-		return "libgosync and the gosync module are of different versions: upgrade both"
-		       ". Of a region or a channel: it is damaged, or none of this size and layout";
+		return "libgosync and the gosync module are of different versions: upgrade both" OF_A_REGION
+		       "it is damaged, or none of this size and layout";
 	case ENOMEM:
 		return "out of memory, or past this user's cap: see the module's max_per_user";
 	case EINVAL:
@@ -30,8 +31,8 @@ const char *gosync_strerror(int err)
 	case EFAULT:
 		return "the object's memory is unmapped, read-only or truncated: keep it mapped";
 	case EOPNOTSUPP:
-		return "the object is in device memory or DAX, or spans two files: move it"
-		       ". Of a region: this filesystem cannot hold one";
+		return "the object is in device memory or DAX, or spans two files: move it" OF_A_REGION
+		       "this filesystem cannot hold one";
 	case EMEDIUMTYPE:
 		return "the object is in memfd_secret() memory, which the kernel cannot reach: move it";
 	case EPERM:

@@ -117,7 +117,9 @@ static int ask_module(struct gosync_poll *p, int *chosen)
 	} while (value < 0 ? err == EAGAIN || err == EINTR : err == EBUSY);
 	errno = saved;
 	/* Nobody wakes a waiter that has lapsed, and it has only now gone back in. */
-	return err == EBUSY ? gosync_try_channels(p->cases, p->n, chosen) : err;
+	if (err == EBUSY)
+		err = gosync_try_channels(p->cases, p->n, chosen);
+	return err;
 }
 
 /* A channel that is left with messages keeps the descriptor readable, since its waiter stays woken. */
@@ -133,8 +135,10 @@ static int try_objects(struct gosync_poll *p, int *chosen)
 		return err;
 	}
 	err = ask_module(p, chosen);
-	__atomic_store_n(&p->busy_channel, !err && gosync_is_chan_case(&p->cases[*chosen]) ? *chosen : -1,
-			 __ATOMIC_RELAXED);
+	i = -1;
+	if (!err && gosync_is_chan_case(&p->cases[*chosen]))
+		i = *chosen;
+	__atomic_store_n(&p->busy_channel, i, __ATOMIC_RELAXED);
 	return err;
 }
 

@@ -160,8 +160,11 @@ static __attribute__((__noinline__)) int try_in_module(const struct gosync_case 
 		i++;
 	if (i == n)
 		return EBUSY;
-	for (i = 0; i < n; i++)
-		list[i] = wanted(&cases[i]) ? gosync_module_case(&cases[i]) : (struct gosync_select_case){ 0 };
+	for (i = 0; i < n; i++) {
+		list[i] = (struct gosync_select_case){ 0 };
+		if (wanted(&cases[i]))
+			list[i] = gosync_module_case(&cases[i]);
+	}
 	do
 		err = ask_module(cases, n, chosen, &args, list);
 	while (err == EINTR);
@@ -202,8 +205,10 @@ SPECIALISED int try_candidates(const struct gosync_case *cases, struct gosync_ca
 
 	while (candidates->count) {
 		i = __gosync_draw(candidates, candidates->count > 1 ? random_bits() : 0);
-		err = kinds[cases[i].op].try ? kinds[cases[i].op].try(cases[i].object) :
-					       gosync_chan_try_case(&cases[i]);
+		if (kinds[cases[i].op].try)
+			err = kinds[cases[i].op].try(cases[i].object);
+		else
+			err = gosync_chan_try_case(&cases[i]);
 		if (err != EBUSY) {
 			*chosen = i;
 			return err;

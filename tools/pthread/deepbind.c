@@ -14,6 +14,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define phdr_t	ElfW(Phdr)
+#define dyn_t	ElfW(Dyn)
+#define sym_t	ElfW(Sym)
+
 #define REPLACEMENT(name)	{ &gosync_glibc_##name, name },
 
 static const struct replacement {
@@ -24,9 +28,9 @@ static const struct replacement {
 static bool redirected;
 
 /* The segment of @object that has @address, or NULL. */
-static const ElfW(Phdr) *segment_at(const struct dl_phdr_info *object, uintptr_t address)
+static const phdr_t *segment_at(const struct dl_phdr_info *object, uintptr_t address)
 {
-	const ElfW(Phdr) *p;
+	const phdr_t *p;
 
 	for (p = object->dlpi_phdr; p < object->dlpi_phdr + object->dlpi_phnum; p++) {
 		if (p->p_type == PT_LOAD && address - object->dlpi_addr - p->p_vaddr < p->p_memsz)
@@ -38,8 +42,8 @@ static const ElfW(Phdr) *segment_at(const struct dl_phdr_info *object, uintptr_t
 /* The loader has turned these entries of the dynamic section into addresses. */
 static uintptr_t dynamic_entry(const struct dl_phdr_info *object, long tag)
 {
-	const ElfW(Phdr) *p = object->dlpi_phdr;
-	const ElfW(Dyn) *entry;
+	const phdr_t *p = object->dlpi_phdr;
+	const dyn_t *entry;
 
 	while (p->p_type != PT_DYNAMIC)
 		p++;
@@ -51,7 +55,7 @@ static uintptr_t dynamic_entry(const struct dl_phdr_info *object, long tag)
 }
 
 /* By its address, which finds every name and version of a function. */
-static void redirect_symbol(ElfW(Sym) *symbol, uintptr_t base)
+static void redirect_symbol(sym_t *symbol, uintptr_t base)
 {
 	const struct replacement *r;
 
@@ -65,7 +69,7 @@ static void redirect_symbol(ElfW(Sym) *symbol, uintptr_t base)
 static int redirect_object(struct dl_phdr_info *object, size_t size, void *unused)
 {
 	uintptr_t start, end, page;
-	const ElfW(Phdr) *segment;
+	const phdr_t *segment;
 	int prot;
 
 	if (!segment_at(object, (uintptr_t)gosync_glibc_pthread_mutex_lock))
@@ -81,7 +85,7 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *unuse
 	       (segment->p_flags & PF_W ? PROT_WRITE : 0);
 	if (mprotect((void *)page, end - page, prot | PROT_WRITE))
 		return 1;
-	for (; start + sizeof(ElfW(Sym)) <= end; start += sizeof(ElfW(Sym)))
+	for (; start + sizeof(sym_t) <= end; start += sizeof(sym_t))
 		redirect_symbol((void *)start, object->dlpi_addr);
 	mprotect((void *)page, end - page, prot);
 	redirected = true;

@@ -33,8 +33,8 @@ struct thread {
 
 extern __thread struct thread gosync_thread __attribute__((__tls_model__("initial-exec")));
 
-void __attribute__((__cold__)) gosync_thread_renew(void);
-void __attribute__((__cold__)) gosync_thread_grow(void);
+void gosync_thread_renew(void);
+void gosync_thread_grow(void);
 
 #pragma GCC visibility pop
 
