@@ -171,6 +171,72 @@ TEST(slow_loop_holds_no_receiver_up_and_hears_of_deaths)
 	EXPECT_EQ(2, m.deliveries);
 }
 
+TEST(select_that_a_death_wakes_twice_passes_one_on)
+{
+	stop_the_tick();
+	for (int round = 0; round < 8; round++) {
+		struct gosync_chan *c = new_chan(1, 4);
+		struct stage *s = new_stage();
+		struct gosync_msg m;
+		const struct gosync_case cases[] = { TAKE(c, &m), MUTEX(&s->m) };
+		pid_t first, taker;
+		int chosen;
+
+		put(c, 1);
+		taker = CHILD(CHECK(!gosync_chan_take(c, &m) && !gosync_mutex_lock(&s->m));
+			      STORE(s->cue, 1); pause());
+		await_cue(s, 1);
+		first = SLEEPER(&c->readable, CHECK(gosync_select(cases, 2, &chosen) != EINTR);
+				ADD(s->count, !chosen); pause());
+		SLEEPER(&c->readable, get(c); ADD(s->count, 1); pause());
+		/* It must not run, or lapse, before both of its waiters have been woken. */
+		let_nobody_lapse();
+		run_in_turn_on_cpu_0();
+		ASSERT_EQ(0, sched_setaffinity(first, sizeof(long), (cpu_set_t *)&(long){ 1 }));
+		kill(taker, SIGKILL);
+		for (int64_t end = now_ns() + 20 * MS; now_ns() < end;)
+			;
+		ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }));
+		ASSERT_EQ(0, sched_setaffinity(0, sizeof(long), (cpu_set_t *)&(long){ -1 }));
+		ASSERT_TRUE(EVENTUALLY(LOAD(s->count) == 1));
+	}
+}
+
+TEST(receiver_that_stops_once_woken_strands_nothing)
+{
+	struct gosync_chan *c = new_chan(1, 4);
+	int chosen, number;
+	const struct gosync_case one = RECV(c, &number);
+	struct gosync_poll *p;
+
+	/* It is woken, and never looks at the channel. */
+	SLEEPER(&c->readable, CHECK(!raw_wait(GOSYNC_IOC_RECEIVER_WAIT, &c->readable, 0)); pause());
+	let_nobody_lapse();
+	ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
+	put(c, 1);
+	ASSERT_TRUE(is_readable(p, PATIENCE / MS));
+	EXPECT_EQ(0, gosync_poll_try(p, &chosen));
+}
+
+TEST(message_that_is_too_long_swallows_no_wake_up)
+{
+	struct gosync_chan *c = new_chan(1, 4);
+	struct gosync_case one = SEND(c, "12345");
+	struct stage *s = new_stage();
+	struct gosync_poll *p;
+	int chosen;
+
+	stop_the_tick();
+	let_nobody_lapse();
+	put(c, 1);
+	one.size = 5;
+	ASSERT_EQ(0, gosync_poll_open(&one, 1, &p));
+	SLEEPER(&c->writable, put(c, 2); STORE(s->cue, 1); pause());
+	ASSERT_EQ(1, get(c));
+	EXPECT_EQ(EMSGSIZE, gosync_poll_try(p, &chosen));
+	EXPECT_TRUE(EVENTUALLY(LOAD(s->cue)));
+}
+
 static void send_many(struct gosync_chan *c)
 {
 	for (int i = 0; i < 2000; i++)

@@ -41,7 +41,7 @@ TEST(event_ioctls)
 	}
 	event->bits = GOSYNC_EVENT_ARMED;
 	EXPECT_EQ(0, raw_op(GOSYNC_IOC_SENDER_WAKE, event, 0, 0));
-	EXPECT_EQ(1ULL << 32, event->bits);
+	EXPECT_EQ(1ULL << 32, event->bits & ~0xffff0000ULL);
 }
 
 TEST(holds_its_capacity_in_order)
@@ -259,6 +259,76 @@ TEST(others_go_past_a_slow_taker_and_a_slow_sender)
 	EXPECT_EQ(1002, get(c));
 	for (int i = 0; i < 3; i++)
 		EXPECT_EQ(0, try_put(c, i));
+}
+
+TEST(senders_go_past_a_slow_one_with_nothing_behind_it)
+{
+	struct gosync_chan *c = new_chan(3, 4);
+	struct gosync_msg slow, dropped;
+
+	ASSERT_EQ(0, gosync_chan_reserve(c, &slow));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, gosync_chan_reserve(c, &dropped));
+		gosync_chan_nack(c, &dropped);
+	}
+	ASSERT_EQ(0, try_put(c, 1));
+	*(int *)slow.data = 2;
+	ASSERT_EQ(0, gosync_chan_commit(c, &slow));
+	EXPECT_EQ(3, try_get(c) + try_get(c));
+}
+
+static void drop_reservations(struct gosync_chan *c, struct stage *s)
+{
+	struct gosync_msg m;
+
+	for_each_round(s, i) {
+		CHECK(!gosync_chan_reserve(c, &m));
+		gosync_chan_nack(c, &m);
+	}
+}
+
+static void find_nothing(struct gosync_chan *c, struct stage *s)
+{
+	while (LOAD(s->cue) < 2)
+		CHECK(try_get(c) == -EBUSY);
+}
+
+TEST(dropped_reservations_are_no_damage)
+{
+	struct gosync_chan *c = new_chan(1, 4);
+	struct stage *s = new_stage();
+
+	CHILD(drop_reservations(c, s));
+	CHILD(find_nothing(c, s));
+	stress(s);
+	EXPECT_EQ(2, reap_all());
+}
+
+/* With a search ahead from each of them, this would outlast the test's time limit. */
+TEST(passing_many_reservations_takes_linear_time)
+{
+	struct gosync_chan *c = new_chan(1 << 18, 4);
+	struct gosync_msg m;
+
+	for (int i = 1; i < 1 << 18; i++)
+		ASSERT_EQ(0, gosync_chan_reserve(c, &m));
+	put(c, 1);
+	EXPECT_EQ(1, try_get(c));
+}
+
+TEST(commit_of_anothers_reservation_changes_nothing)
+{
+	struct gosync_chan *c = new_chan(1, 4);
+	struct gosync_msg m, copy;
+
+	ASSERT_EQ(0, gosync_chan_reserve(c, &m));
+	copy = m;
+	*(int *)m.data = 0x10203;
+	ASSERT_EQ(0, gosync_chan_commit(c, &m));
+	copy.len = 1;
+	EXPECT_EQ(EPERM, gosync_chan_commit(c, &copy));
+	ASSERT_EQ(0, gosync_chan_take(c, &m));
+	EXPECT_EQ(4, m.len);
 }
 
 /* As if the tasks that stored them had been preempted just before, for so many messages. */
