@@ -190,9 +190,13 @@ GOSYNC_HOT int __gosync_chan_end(const struct gosync_ring *r, unsigned int i, en
 GOSYNC_HOT int __gosync_chan_commit(const struct gosync_ring *r, unsigned int i, __SIZE_TYPE__ len)
 {
 	struct gosync_chan_slot *slot = __gosync_slot_at(r, i);
+	unsigned long long state = __gosync_peek(&slot->state);
 
 	if (__gosync_rare(len > r->max_len))
 		return EMSGSIZE;
+	/* A message that is not the caller's must keep its length. */
+	if (__gosync_rare(__gosync_ended(r, state, GOSYNC_CHAN_COMMIT) == state))
+		return EPERM;
 	__gosync_write_once(slot->len, len);
 	__gosync_write_once(slot->deliveries, 0);
 	return __gosync_chan_end(r, i, GOSYNC_CHAN_COMMIT);
@@ -304,7 +308,9 @@ GOSYNC_HOT int __gosync_chan_attempt(const struct gosync_ring *r, struct gosync_
 		return __gosync_chan_claim(r, GOSYNC_PHASE_TAKEN, r->max_len, call.msg);
 
 	if (call.op == GOSYNC_CHAN_SEND) {
-		err = call.size > r->max_len ? EMSGSIZE : __gosync_chan_reserve(r, &msg);
+		if (__gosync_rare(call.size > r->max_len))
+			return __gosync_pass_on(r->chan, &r->chan->writable, EMSGSIZE);
+		err = __gosync_chan_reserve(r, &msg);
 		if (err)
 			return err;
 		if (call.size)

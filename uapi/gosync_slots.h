@@ -6,7 +6,7 @@
  *	          reserve              commit           take, recv
  *	FREE ---------------> RESERVED -------> FULL --------------> TAKEN, READING
  *	 ^                       |                                     |   ^    |
- *	 |     a receiver passes v     commit           nack, a death  v   |    | ack
+ *	 |        another passes v     commit           nack, a death  v   |    | ack
  *	 |                    PASSED --------------------------------> LATE     |
  *	 +----------------------------------------------------------------------+
  *
@@ -113,11 +113,6 @@ GOSYNC_HOT unsigned int __gosync_phase(unsigned long long state)
 	return state & GOSYNC_STATE_PHASE;
 }
 
-GOSYNC_HOT int __gosync_is_out_of_line(unsigned long long state)
-{
-	return __gosync_phase(state) > GOSYNC_PHASE_FULL;
-}
-
 /* By how many laps the slot is ahead of the position at which it was found. */
 GOSYNC_HOT unsigned int __gosync_lead(struct gosync_found f)
 {
@@ -142,6 +137,13 @@ GOSYNC_HOT unsigned long long __gosync_in_next_lap(unsigned long long state)
 	return (state & ~GOSYNC_STATE_LAP) | ((state + GOSYNC_ONE(GOSYNC_STATE_LAP)) & GOSYNC_STATE_LAP);
 }
 
+/* @state, once the others have gone past its slot. */
+GOSYNC_HOT unsigned long long __gosync_passed(unsigned long long state)
+{
+	return __gosync_phase(state) == GOSYNC_PHASE_RESERVED ?
+	       (state & ~GOSYNC_STATE_PHASE) | GOSYNC_PHASE_PASSED : state;
+}
+
 GOSYNC_HOT unsigned long long __gosync_freed(unsigned long long state)
 {
 	return __gosync_in_next_lap(state) & GOSYNC_STATE_LAP;
@@ -154,19 +156,17 @@ GOSYNC_HOT unsigned int __gosync_longest_walk(const struct gosync_ring *r)
 }
 
 /*
- * The slot of @f is out of line. Returns how many such slots lie from there to a free
- * one, or 0 if there is no room behind them.
+ * The slot of @f is still in use from the lap before. Returns how many such slots lie
+ * from there to a free one, or 0 if a message that is in line comes first.
  */
 GOSYNC_HOT unsigned int __gosync_slots_to_skip(const struct gosync_ring *r, struct gosync_found f)
 {
 	unsigned int n;
 
-	for (n = 1; n < r->capacity; n++) {
+	for (n = 1; n < r->capacity && __gosync_phase(f.state) != GOSYNC_PHASE_FULL; n++) {
 		f = __gosync_look_behind(r, f);
 		if (__gosync_lead(f) != GOSYNC_LAP_BEHIND)
 			return n;
-		if (!__gosync_is_out_of_line(f.state))
-			break;
 		__gosync_long_loop();
 	}
 	return 0;
@@ -188,20 +188,20 @@ GOSYNC_COLD int __gosync_walk_to_room(struct gosync_ring r, unsigned long long s
 			return 0;
 		}
 		if (lead == GOSYNC_LAP_BEHIND) {
-			if (!__gosync_is_out_of_line(f.state))
-				return __gosync_phase(f.state) ? EBUSY : EPROTO;
+			if (__gosync_phase(f.state) == GOSYNC_PHASE_FREE)
+				return EPROTO;
 			skips = skips ?: __gosync_slots_to_skip(&r, f);
-			if (!skips--)
+			if (!skips || __gosync_phase(f.state) == GOSYNC_PHASE_FULL)
 				return EBUSY;
-			if (!__gosync_cas(&f.slot->state, &f.state, __gosync_in_next_lap(f.state))) {
-				skips = 0;
+			if (!__gosync_cas(&f.slot->state, &f.state,
+					  __gosync_in_next_lap(__gosync_passed(f.state))))
 				continue;
-			}
 		} else if (lead) {
 			/* A sender has used this slot in the lap before its own, and so all earlier ones. */
 			pos += (lead - 1) * GOSYNC_ONE(GOSYNC_POS_LAP);
 		}
 		pos = __gosync_next_pos(&r, pos);
+		skips -= !!skips;
 		__gosync_long_loop();
 	}
 	return __gosync_peek(r.chan->tail) == start ? EPROTO : EAGAIN;
@@ -221,7 +221,8 @@ GOSYNC_HOT int __gosync_is_end(struct gosync_found f)
 	return __gosync_lead(f) == GOSYNC_LAP_BEHIND || __gosync_is_at(f, GOSYNC_PHASE_FREE);
 }
 
-GOSYNC_HOT int __gosync_has_message_behind(const struct gosync_ring *r, struct gosync_found f)
+/* How many slots lie from that of @f to the next message in line, or 0 if there is none. */
+GOSYNC_HOT unsigned int __gosync_slots_to_pass(const struct gosync_ring *r, struct gosync_found f)
 {
 	unsigned int n;
 
@@ -230,7 +231,7 @@ GOSYNC_HOT int __gosync_has_message_behind(const struct gosync_ring *r, struct g
 		if (__gosync_is_end(f))
 			break;
 		if (__gosync_phase(f.state) == GOSYNC_PHASE_FULL)
-			return 1;
+			return n;
 		__gosync_long_loop();
 	}
 	return 0;
@@ -243,16 +244,15 @@ GOSYNC_HOT int __gosync_pass(struct gosync_found f)
 
 	for (n = 0; n < GOSYNC_PASS_PAUSES && __gosync_peek(&f.slot->state) == f.state; n++)
 		__gosync_relax();
-	return n == GOSYNC_PASS_PAUSES &&
-	       __gosync_cas(&f.slot->state, &f.state, (f.state & ~GOSYNC_STATE_PHASE) | GOSYNC_PHASE_PASSED);
+	return n == GOSYNC_PASS_PAUSES && __gosync_cas(&f.slot->state, &f.state, __gosync_passed(f.state));
 }
 
 /* Walk from position @start to the first message in line. EBUSY: there is none. */
 GOSYNC_COLD int __gosync_walk_to_message(struct gosync_ring r, unsigned long long start,
 					 struct gosync_found *message)
 {
-	unsigned long long pos = start;
-	unsigned int lead, steps;
+	unsigned long long pos = start, tail = __gosync_peek(r.chan->tail);
+	unsigned int lead, steps, passes = 0;
 	struct gosync_found f;
 	int err = EBUSY;
 
@@ -264,7 +264,8 @@ GOSYNC_COLD int __gosync_walk_to_message(struct gosync_ring r, unsigned long lon
 		if (!err || __gosync_is_end(f))
 			break;
 		if (__gosync_is_at(f, GOSYNC_PHASE_RESERVED)) {
-			if (!__gosync_has_message_behind(&r, f))
+			passes = passes ?: __gosync_slots_to_pass(&r, f);
+			if (!passes)
 				break;
 			if (!__gosync_pass(f))
 				continue;
@@ -273,14 +274,16 @@ GOSYNC_COLD int __gosync_walk_to_message(struct gosync_ring r, unsigned long lon
 			pos += (lead - 2) * GOSYNC_ONE(GOSYNC_POS_LAP);
 		}
 		pos = __gosync_next_pos(&r, pos);
+		passes -= !!passes;
 		__gosync_long_loop();
 	}
-	if (!steps)
-		return __gosync_peek(r.chan->head) == start ? EPROTO : EAGAIN;
+	/* Reservations that are dropped move the tail alone. */
+	if (!steps && __gosync_peek(r.chan->head) == start && __gosync_peek(r.chan->tail) == tail)
+		return EPROTO;
 	if (pos != start)
 		__gosync_store(r.chan->head, pos);
 	*message = f;
-	return err;
+	return steps ? err : EAGAIN;
 }
 
 /* The value that follows @late, with that range. */

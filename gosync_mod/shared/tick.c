@@ -106,6 +106,10 @@ static bool tick_one(struct gosync_waiter *head, struct gosync_handle *h)
 	gosync_tick_start();
 	if (head->entry.node.key.type == GOSYNC_Q_PARKED)
 		return false;
+	if (head->queue.in_doubt) {
+		head->queue.in_doubt = false;
+		return true;
+	}
 	tickers = h->member ? gosync_quota_count_tick(h->member->quota, pass) : 0;
 	if ((pass + head->entry.seq) % (1 + tickers / TICKERS) == 0)
 		kick_queue(head, h);

@@ -14,28 +14,36 @@
 #include "primitives.h"
 #include "wait/policy.h"
 
-static void serve_self(struct gosync_step *s, struct gosync_waiter *w)
+/* Returns whether @w is about to look at the channel, or has done so since the last news. */
+static bool serve_self(struct gosync_step *s, struct gosync_waiter *w, u32 deaths)
 {
-	u32 ticket = GOSYNC_EVENT_TICKET(s->state, s->ref->ops->deaths());
+	u32 ticket = GOSYNC_EVENT_TICKET(s->state, deaths);
+	struct gosync_waiter *head = gosync_head_of(s, w);
+	/* While a descriptor's waiter has lapsed, nothing asks for COUNT to advance. */
+	bool is_stale = (s->terms->arg && s->terms->arg != ticket) || (w->lapses && !gosync_task_of(w));
 
 	s->terms->arg = s->terms->arg ?: ticket;
 	if (s->claim == GOSYNC_NO_CLAIM)
-		return;
-	if ((s->state & GOSYNC_EVENT_PENDING) && gosync_head_of(s, w) == w) {
+		return !is_stale;
+	if ((s->state & GOSYNC_EVENT_PENDING) && head == w)
 		s->state &= ~GOSYNC_EVENT_PENDING;
-		gosync_serve(s, 0);
-	} else if (s->terms->arg != ticket && !gosync_is_late(w->sleeper, s->now)) {
-		gosync_serve(s, 0);
-	}
+	else if (!is_stale || gosync_is_late(w->sleeper, s->now))
+		return !is_stale;
+	head->queue.in_doubt = true;
+	gosync_serve(s, 0);
+	return true;
 }
 
 /* PENDING stays until a first waiter has acted on it, so one that gives up passes it on. */
 static void event_settle(struct gosync_step *s)
 {
+	u32 deaths = s->ref->ops->deaths();
+	u64 told = (u64)deaths * GOSYNC_ONE(GOSYNC_EVENT_DEATHS) & GOSYNC_EVENT_DEATHS;
 	struct gosync_waiter *head;
 
-	if (gosync_self(s))
-		serve_self(s, s->self);
+	if (!(gosync_self(s) && serve_self(s, s->self, deaths)) && (s->state & GOSYNC_EVENT_DEATHS) != told)
+		s->state |= GOSYNC_EVENT_PENDING;
+	s->state = (s->state & ~GOSYNC_EVENT_DEATHS) | told;
 	head = gosync_head(s, s->class->type);
 	if (!head)
 		s->state &= ~GOSYNC_EVENT_PENDING;

@@ -111,6 +111,8 @@ struct gosync_sleeper {
  * @placeholders: how many of its waiters have no sleeper
  * @offers: for so many more waiters the object is reserved, and newcomers have to queue
  * @starving: @offers is due to a long wait, and not to a releaser's request
+ * @in_doubt: a waiter has left with a wake-up that it may never act on. The next tick
+ *	wakes the first, even if that is a descriptor's.
  * @lapses: how many of its waiters have lapsed since one was served
  * @result: of a closed queue: what its waits return
  * @moved: when a first waiter last had its turn
@@ -122,6 +124,7 @@ struct gosync_queue {
 	unsigned int placeholders;
 	unsigned int offers;
 	bool starving;
+	bool in_doubt;
 	u8 lapses;
 	int result;
 	ktime_t moved;

@@ -34,10 +34,12 @@
  *
  * ARMED	a task has read COUNT, and may sleep unless that changes
  * PENDING	a waiter has been woken, and has yet to look at the channel
+ * DEATHS	the low bits of the count of deaths that a waiter has been woken for
  * COUNT	of the wake-ups that somebody had asked for; it wraps
  */
 #define GOSYNC_EVENT_ARMED		0x0000000000000001ULL
 #define GOSYNC_EVENT_PENDING		0x0000000000000002ULL
+#define GOSYNC_EVENT_DEATHS		0x00000000ffff0000ULL
 #define GOSYNC_EVENT_COUNT		0xffffffff00000000ULL
 
 /* What a waiter has seen of an event, and of the module's count of deaths. It is never 0. */
