@@ -174,6 +174,7 @@ TEST(slow_loop_holds_no_receiver_up_and_hears_of_deaths)
 TEST(select_that_a_death_wakes_twice_passes_one_on)
 {
 	stop_the_tick();
+	let_nobody_lapse();
 	for (int round = 0; round < 8; round++) {
 		struct gosync_chan *c = new_chan(1, 4);
 		struct stage *s = new_stage();
@@ -189,8 +190,7 @@ TEST(select_that_a_death_wakes_twice_passes_one_on)
 		first = SLEEPER(&c->readable, CHECK(gosync_select(cases, 2, &chosen) != EINTR);
 				ADD(s->count, !chosen); pause());
 		SLEEPER(&c->readable, get(c); ADD(s->count, 1); pause());
-		/* It must not run, or lapse, before both of its waiters have been woken. */
-		let_nobody_lapse();
+		/* It must not run before both of its waiters have been woken. */
 		run_in_turn_on_cpu_0();
 		ASSERT_EQ(0, sched_setaffinity(first, sizeof(long), (cpu_set_t *)&(long){ 1 }));
 		kill(taker, SIGKILL);

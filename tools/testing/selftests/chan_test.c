@@ -216,11 +216,12 @@ TEST(takers_death_wakes_a_receiver_for_each_message)
 		put(c, i);
 	taker = hoarder(c, gosync_chan_take, 3);
 	gosync_chan_close(c);
-	for (int i = 0; i < 3; i++)
-		SLEEPER(&c->readable, report(s, get(c) >= 0));
-	SLEEPER(&c->readable, report(s, get(c) == -EPIPE));
+	/* Whichever of the four runs last finds the channel drained. */
+	for (int i = 0; i < 4; i++)
+		SLEEPER(&c->readable, int got = get(c);
+			ADD(s->count, got == -EPIPE ? 1000 : got >= 0 ? 1 << got : 100); pause());
 	kill_and_reap(taker);
-	EXPECT_TRUE(EVENTUALLY(LOAD(s->count) == 4));
+	EXPECT_TRUE(EVENTUALLY(LOAD(s->count) == 1000 + 1 + 2 + 4));
 }
 
 TEST(dead_senders_reservations_are_dropped)
