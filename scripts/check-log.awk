@@ -28,6 +28,8 @@ BEGIN { declared = 0 }
 # Loading any out-of-tree module causes the first, and a busy host the others.
 /loading (out-of-tree|test) module taints kernel/ { next }
 /^hrtimer: interrupt took|^sched: (DL replenish lagged|RT throttling activated)/ { next }
+# The torture takes CPUs offline. An IPI that reached one too late is still pending when it returns.
+/^APIC: Stale IRR/ { next }
 
 report != "" {
 	report = report "\n" $0
