@@ -38,7 +38,7 @@ static bool is_valid(unsigned int cmd, const struct gosync_inspect *args)
 		return !args->flags && !args->addr && !args->type;
 	if (args->type == GOSYNC_TYPE_RWMUTEX)
 		return !(args->flags & ~GOSYNC_FLAGS_SHAPE) && gosync_shape_of(args->flags) >= 0;
-	return !args->flags && args->type <= GOSYNC_TYPE_SENDER && args->type != GOSYNC_TYPE_READER &&
+	return !args->flags && args->type <= GOSYNC_TYPE_CHAN && args->type != GOSYNC_TYPE_READER &&
 	       args->type != GOSYNC_TYPE_REPAIR;
 }
 

@@ -9,11 +9,13 @@
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/gosync_chan.h>
 #include <linux/kallsyms.h>
 #include <linux/pagemap.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/sort.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 
@@ -22,6 +24,10 @@
 #include "queue/cursor.h"
 #include "sync/owner.h"
 #include "sync/record.h"
+
+/* A channel goes by the place and address of its readable event. The writable one follows. */
+#define READABLE_AT	offsetof(struct gosync_chan, readable)
+#define EVENT_GAP	(offsetof(struct gosync_chan, writable) - READABLE_AT)
 
 /**
  * struct subject - the lock that is being described
@@ -32,6 +38,9 @@
  * @private_to: if it is in private memory, the id of the process that has that; or 0
  * @shape: if it is a small RWMutex
  * @file: what @witness maps at @addr, if anything, with a reference
+ * @own: the caller has named it in its own memory, which may be faulted in
+ * @owners: of a channel: for each slot that has an owner, its state's OWNER and its side
+ * @nr_owners: how many those are
  */
 struct subject {
 	struct gosync_place place;
@@ -41,6 +50,9 @@ struct subject {
 	u32 private_to;
 	unsigned int shape;
 	struct file *file;
+	bool own;
+	u64 *owners;
+	unsigned int nr_owners;
 };
 
 /* A waiter as it was under the bucket lock. It has a reference to the task. */
@@ -103,11 +115,21 @@ static int visit_queues(struct inquiry *q, int (*visit)(struct inquiry *q, unsig
 	return ret;
 }
 
+static struct gosync_place queue_place(const struct subject *lock, unsigned int type)
+{
+	struct gosync_place place = lock->place;
+
+	if (lock->info->type == GOSYNC_TYPE_CHAN && (type & ~GOSYNC_Q_LAPSED) == GOSYNC_TYPE_SENDER)
+		place.offset += EVENT_GAP;
+	return place;
+}
+
 static unsigned int open_length(const struct inquiry *q, unsigned int type)
 {
+	struct gosync_place place = queue_place(&q->lock, type);
 	u64 tag = GOSYNC_OPEN;
 
-	return gosync_queue_length(&q->lock.place, type, &tag);
+	return gosync_queue_length(&place, type, &tag);
 }
 
 /*
@@ -121,13 +143,11 @@ static struct task_struct *task_behind(const struct gosync_waiter *w)
 	return w->sleeper->task ?: pid_task(gosync_handle_of(w)->member->pid, PIDTYPE_TGID);
 }
 
-/* A waiter with a sleeper leaves its queue before its member, and so that mm, can be freed. */
-static bool pick_witness(struct gosync_entry *e, void *inquiry)
+static bool can_witness(struct gosync_entry *e, void *inquiry)
 {
 	const struct gosync_waiter *w = gosync_waiter_of(e);
 	const struct gosync_handle *h = gosync_handle_of(w);
 	struct inquiry *q = inquiry;
-	struct subject *lock = &q->lock;
 	bool allowed, process = h && h->member;
 	struct task_struct *task;
 
@@ -135,12 +155,23 @@ static bool pick_witness(struct gosync_entry *e, void *inquiry)
 	task = task_behind(w);
 	allowed = task && may_inspect(q, task);
 	rcu_read_unlock();
-	if (!allowed || !(process || q->privileged))
+	return allowed && (process || q->privileged);
+}
+
+/* A waiter with a sleeper leaves its queue before its member, and so that mm, can be freed. */
+static bool pick_witness(struct gosync_entry *e, void *inquiry)
+{
+	const struct gosync_waiter *w = gosync_waiter_of(e);
+	const struct gosync_handle *h = gosync_handle_of(w);
+	struct inquiry *q = inquiry;
+	struct subject *lock = &q->lock;
+
+	if (!can_witness(e, q))
 		return false;
 
 	lock->info->type = type_of(w);
 	lock->shape = w->ref->shape;
-	if (process) {
+	if (h && h->member) {
 		lock->witness = h->member->mm;
 		mmgrab(lock->witness);
 		lock->addr = h->memory.addr;
@@ -186,6 +217,92 @@ static bool copy_from_witness(struct inquiry *q)
 	}
 	mmap_read_unlock(lock->witness);
 	return valid;
+}
+
+/* The page at @addr if it is in memory, even if @mm has never touched it. Under the mmap lock. */
+static struct page *resident_page(struct mm_struct *mm, unsigned long addr)
+{
+	struct vm_area_struct *vma = vma_lookup(mm, addr);
+	struct page *page;
+
+	if (!vma)
+		return NULL;
+	if (get_user_pages_remote(mm, addr, 1, FOLL_NOFAULT, &page, NULL) == 1)
+		return page;
+	if (!vma->vm_file || (vma->vm_flags & (VM_SHARED | VM_READ | VM_HUGETLB | VM_IO | VM_PFNMAP)) !=
+			     (VM_SHARED | VM_READ) || !S_ISREG(file_inode(vma->vm_file)->i_mode))
+		return NULL;
+	page = find_get_page(vma->vm_file->f_mapping, gosync_file_offset(vma, addr) >> PAGE_SHIFT);
+	if (page && !folio_test_uptodate(page_folio(page))) {
+		put_page(page);
+		return NULL;
+	}
+	return page;
+}
+
+/* The word at @offset in a channel. One that cannot be read is 0, as a free slot is. */
+static u64 channel_word(const struct subject *lock, u64 offset)
+{
+	unsigned long addr = lock->addr - READABLE_AT + offset;
+	struct page *page;
+	u64 word = 0;
+
+	if (lock->own)
+		return copy_from_user(&word, (void __user *)addr, sizeof(word)) ? 0 : word;
+	if (mmap_read_lock_killable(lock->witness))
+		return 0;
+	page = resident_page(lock->witness, addr);
+	if (page) {
+		word = READ_ONCE(*(u64 *)(page_address(page) + offset_in_page(addr)));
+		put_page(page);
+	}
+	mmap_read_unlock(lock->witness);
+	return word;
+}
+
+static void count_slot(struct subject *lock, u64 state)
+{
+	switch (state & GOSYNC_STATE_PHASE) {
+	case GOSYNC_PHASE_FULL:
+	case GOSYNC_PHASE_LATE:
+		lock->info->count++;
+		break;
+	case GOSYNC_PHASE_RESERVED:
+	case GOSYNC_PHASE_PASSED:
+		lock->owners[lock->nr_owners++] = (state & GOSYNC_OWNER) | GOSYNC_TYPE_SENDER;
+		break;
+	case GOSYNC_PHASE_READING:
+	case GOSYNC_PHASE_TAKEN:
+		lock->owners[lock->nr_owners++] = (state & GOSYNC_OWNER) | GOSYNC_TYPE_RECEIVER;
+	}
+}
+
+/* Anybody may be writing the channel, so its sizes are read once, and checked. */
+static int read_channel(struct inquiry *q)
+{
+	struct subject *lock = &q->lock;
+	u64 config = channel_word(lock, offsetof(struct gosync_chan, config));
+	u64 i, capacity = GOSYNC_GET(GOSYNC_CONFIG_CAPACITY, config);
+	u64 max_len = GOSYNC_GET(GOSYNC_CONFIG_MAX_LEN, config);
+
+	if ((config & GOSYNC_CONFIG_MARK) != GOSYNC_CHAN_MARK || !capacity ||
+	    capacity > GOSYNC_CHAN_MAX_CAPACITY || max_len > GOSYNC_CHAN_MAX_LEN) {
+		lock->info->flags |= GOSYNC_INFO_UNREAD;
+		return 0;
+	}
+	q->copy.word.bits = config;
+	if (channel_word(lock, offsetof(struct gosync_chan, closed)))
+		lock->info->flags |= GOSYNC_INFO_CLOSED;
+	lock->owners = kvmalloc_array(capacity, sizeof(*lock->owners), GFP_KERNEL_ACCOUNT);
+	if (!lock->owners)
+		return -ENOMEM;
+	for (i = 0; i < capacity; i++) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		count_slot(lock, channel_word(lock, GOSYNC_CHAN_SIZE(i, max_len)));
+		cond_resched();
+	}
+	return 0;
 }
 
 static bool maps_lock(const struct subject *lock, struct mm_struct *mm)
@@ -264,12 +381,37 @@ static int put_records(struct inquiry *q, unsigned int queue, unsigned int type)
 	return err;
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+}
+
+/* One holder for all the slots that a process has on one side of a channel. */
+static int put_slot_owners(struct inquiry *q)
+{
+	unsigned int i, first = 0, n = q->lock.nr_owners;
+	u64 *owners = q->lock.owners;
+	int err = 0;
+
+	sort(owners, n, sizeof(*owners), by_value, NULL);
+	for (i = 1; !err && i <= n; i++) {
+		if (i < n && owners[i] == owners[first])
+			continue;
+		err = put_holder(q, owners[first] & ~GOSYNC_OWNER,
+				 GOSYNC_GET(GOSYNC_OWNER, owners[first]), i - first, false);
+		first = i;
+	}
+	return err;
+}
+
 static int put_holders(struct inquiry *q)
 {
 	unsigned int i, type = q->lock.info->type;
 	u64 word = q->copy.word.bits;
 	int err = 0;
 
+	if (type == GOSYNC_TYPE_CHAN)
+		return put_slot_owners(q);
 	if (type == GOSYNC_TYPE_COND || type >= GOSYNC_TYPE_RECEIVER)
 		return 0;
 	if (type == GOSYNC_TYPE_SEMA)
@@ -310,6 +452,7 @@ static bool sight(struct gosync_entry *e, void *next)
 /* The queue is copied first, since the caller's buffer may fault. */
 static int put_waiters(struct inquiry *q, unsigned int type)
 {
+	struct gosync_place place = queue_place(&q->lock, type);
 	unsigned int length = open_length(q, type);
 	struct sighting *all, *end, *seen;
 	int err;
@@ -320,7 +463,7 @@ static int put_waiters(struct inquiry *q, unsigned int type)
 	if (!all)
 		return -ENOMEM;
 	end = all;
-	err = gosync_queue_walk(&q->lock.place, type, length, sight, &end);
+	err = gosync_queue_walk(&place, type, length, sight, &end);
 	for (seen = all; seen < end; seen++) {
 		struct gosync_info info = {
 			.kind = GOSYNC_INFO_WAITER,
@@ -366,23 +509,45 @@ static int put_lock(struct inquiry *q)
 static int describe(struct inquiry *q)
 {
 	struct subject *lock = &q->lock;
-	int err;
+	bool channel = lock->info->type == GOSYNC_TYPE_CHAN;
+	unsigned long start = lock->addr - (channel && lock->witness ? READABLE_AT : 0);
+	int err = 0;
 
 	/* A process of the caller's own user may still forbid it to learn its addresses. */
-	lock->info->offset = q->privileged ? lock->addr : offset_in_page(lock->addr);
+	lock->info->offset = q->privileged ? start : offset_in_page(start);
 	if (lock->witness && mmget_not_zero(lock->witness)) {
-		lock->file = gosync_mapped_file(lock->witness, lock->addr, &lock->info->offset);
+		lock->file = gosync_mapped_file(lock->witness, start, &lock->info->offset);
 		if ((lock->info->flags & GOSYNC_INFO_UNREAD) && copy_from_witness(q))
 			lock->info->flags &= ~GOSYNC_INFO_UNREAD;
+		if (channel && !(lock->info->flags & GOSYNC_INFO_UNREAD))
+			err = read_channel(q);
 		mmput(lock->witness);
 	}
 	if (lock->info->flags & GOSYNC_INFO_UNREAD)
 		memset(&q->copy, 0, sizeof(q->copy));
 
-	err = put_lock(q) ?: put_holders(q) ?: visit_queues(q, put_waiters);
+	err = err ?: put_lock(q) ?: put_holders(q) ?: visit_queues(q, put_waiters);
+	kvfree(lock->owners);
 	if (lock->file)
 		fput(lock->file);
 	return err;
+}
+
+/* Widen the subject from an event to its channel. False if the other event will be listed. */
+static bool widen_to_channel(struct inquiry *q)
+{
+	struct subject *lock = &q->lock;
+	bool senders = lock->info->type == GOSYNC_TYPE_SENDER;
+
+	lock->info->type = GOSYNC_TYPE_CHAN;
+	lock->info->flags |= GOSYNC_INFO_UNREAD;
+	if (!senders)
+		return true;
+	lock->place.offset -= EVENT_GAP;
+	lock->addr -= lock->witness ? EVENT_GAP : 0;
+	return !open_length(q, GOSYNC_TYPE_RECEIVER) ||
+	       gosync_queue_walk(&lock->place, GOSYNC_TYPE_RECEIVER,
+				 open_length(q, GOSYNC_TYPE_RECEIVER), can_witness, q) <= 0;
 }
 
 static int inspect_place(struct inquiry *q, const struct gosync_place *place)
@@ -397,7 +562,7 @@ static int inspect_place(struct inquiry *q, const struct gosync_place *place)
 		return ret;
 
 	info.flags = lock->witness ? GOSYNC_INFO_UNREAD : 0;
-	ret = describe(q);
+	ret = info.type < GOSYNC_TYPE_RECEIVER || widen_to_channel(q) ? describe(q) : 0;
 	if (lock->witness)
 		mmdrop(lock->witness);
 	return ret;
@@ -451,8 +616,10 @@ int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type, un
 	struct gosync_memory memory;
 	struct gosync_ref ref;
 	struct inquiry *q;
-	int err = gosync_memory_find(&memory, addr, size_of(type, shape), &ref);
+	int err;
 
+	addr += type == GOSYNC_TYPE_CHAN ? READABLE_AT : 0;
+	err = gosync_memory_find(&memory, addr, size_of(type, shape), &ref);
 	if (err)
 		return err;
 	gosync_memory_unpin(&memory);
@@ -463,6 +630,7 @@ int gosync_inspect_one(struct gosync_sink *sink, u64 addr, unsigned int type, un
 		err = -EFAULT;
 	} else {
 		q->lock = (struct subject){ ref.place, &info, current->mm, memory.addr, .shape = shape };
+		q->lock.own = true;
 		err = describe(q);
 	}
 	kfree(q);

@@ -8,4 +8,4 @@ $(GUEST)/bin/demo: tools/demo/show
 guest-files: $(GUEST)/bin/demo-counter $(GUEST)/bin/demo
 
 demo:
-	@scripts/guest -p 'tools/demo tools/bench' demo
+	@scripts/guest -p 'tools/demo tools/bench tools/examples' demo

@@ -168,5 +168,7 @@ int run_child(char **command)
 	status = relay_until_exit(child, sockets[0]);
 	if (witness > 0 && !kill(witness, SIGKILL))
 		waitpid(witness, NULL, 0);
+	close(gate[0]);
+	close(sockets[0]);
 	return status;
 }

@@ -37,7 +37,7 @@ _gosyncctl() {
 		case $command,${COMP_WORDS[COMP_CWORD - 1]} in
 		help,help) words=$(_gosyncctl_commands "$1") ;;
 		*,-p | *,--pid) words=$(cd /proc && echo [0-9]*) ;;
-		show,-t | show,--type) words='mutex rwmutex small-rwmutex cond waitgroup once sema' ;;
+		show,-t | show,--type) words='mutex rwmutex small-rwmutex cond waitgroup once sema chan' ;;
 		profile,-o | profile,--output) ;;
 		profile,profile) words='mutex block' ;;
 		*,-o | *,--output)

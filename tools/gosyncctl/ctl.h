@@ -33,7 +33,7 @@ struct command {
 };
 
 extern const struct command status_command, list_command, show_command, lock_command,
-	run_command, top_command, profile_command, bench_command;
+	run_command, top_command, profile_command, bench_command, send_command, recv_command;
 
 /* main.c */
 #define HELP_OPTION	{ "help", no_argument, NULL, 'h' }

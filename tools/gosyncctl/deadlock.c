@@ -67,6 +67,9 @@ static bool counts(const struct party *p)
 	/* A select may end through another of its cases, and a pollable descriptor blocks nobody. */
 	if (p->info->flags & (GOSYNC_INFO_SELECT | GOSYNC_INFO_POLL))
 		return false;
+	/* Anyone may send to a channel or receive from it, so its waiters wait for no holder. */
+	if (p->info->type == GOSYNC_TYPE_RECEIVER || p->info->type == GOSYNC_TYPE_SENDER)
+		return false;
 	return p->info->pid && (is_waiter(p) ? p->info->waited_ns >= SETTLED_NS :
 					       p->info->type != GOSYNC_TYPE_SEMA);
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stddef.h>
 
+#include "channel.h"
 #include "lockfile.h"
 #include "proc.h"
 #include "snapshot.h"
@@ -11,7 +12,7 @@
 enum {
 	COL_LOCK, COL_TYPE, COL_STATE, COL_VALUE, COL_MODE, COL_DIED, COL_WAITERS, COL_OFFSET,
 	COL_FILE, COL_ROLE, COL_PID, COL_TID, COL_COMMAND, COL_HOLDS, COL_WAIT, COL_DEADLOCK,
-	COL_NOTE,
+	COL_NOTE, COL_LENGTH, COL_CAPACITY,
 };
 
 static const struct column columns[] = {
@@ -32,12 +33,15 @@ static const struct column columns[] = {
 	[COL_WAIT] = { "WAIT", SCOLS_JSON_NUMBER },
 	[COL_DEADLOCK] = { "DEADLOCK", SCOLS_JSON_BOOLEAN },
 	[COL_NOTE] = { "NOTE", SCOLS_JSON_STRING },
+	[COL_LENGTH] = { "LENGTH", SCOLS_JSON_NUMBER },
+	[COL_CAPACITY] = { "CAPACITY", SCOLS_JSON_NUMBER },
 	{}
 };
 
 #define COLUMNS_HELP								\
 	"                          (LOCK TYPE STATE VALUE MODE DIED WAITERS OFFSET FILE\n"	\
-	"                          ROLE PID TID COMMAND HOLDS WAIT DEADLOCK NOTE)\n"
+	"                          ROLE PID TID COMMAND HOLDS WAIT DEADLOCK NOTE\n"	\
+	"                          LENGTH CAPACITY)\n"
 
 struct row {
 	const struct lock *lock;
@@ -66,7 +70,11 @@ static struct row decode(const struct lock *l)
 		live += dead ? 0 : p->info->count;
 	}
 
-	if (l->info->type == GOSYNC_TYPE_SEMA) {
+	if (l->info->type == GOSYNC_TYPE_CHAN) {
+		row.died = false;
+		row.value = l->info->count;
+		row.state = l->info->flags & GOSYNC_INFO_CLOSED ? "closed" : "open";
+	} else if (l->info->type == GOSYNC_TYPE_SEMA) {
 		row.died = false;
 		row.value = GOSYNC_GET(GOSYNC_SEMA_TOKENS, word);
 		row.value -= live < row.value ? live : row.value;
@@ -100,6 +108,10 @@ static const char *role(const struct party *p)
 {
 	if (p->info->type == GOSYNC_TYPE_READER)
 		return is_waiter(p) ? "waits-read" : "reads";
+	if (p->info->type == GOSYNC_TYPE_RECEIVER)
+		return is_waiter(p) ? "waits-recv" : "takes";
+	if (p->info->type == GOSYNC_TYPE_SENDER)
+		return is_waiter(p) ? "waits-send" : "reserves";
 	if (is_waiter(p))
 		return "waits";
 	if (p->info->type == GOSYNC_TYPE_SEMA)
@@ -158,6 +170,7 @@ static char *cell(const void *data, int column)
 {
 	const struct row *row = data;
 	const struct gosync_info *lock = row->lock->info;
+	bool channel = lock->type == GOSYNC_TYPE_CHAN, sized = channel && lock->word;
 
 	switch (column) {
 	case COL_LOCK:
@@ -171,17 +184,34 @@ static char *cell(const void *data, int column)
 	case COL_MODE:
 		if (lock->type == GOSYNC_TYPE_SEMA && lock->word & GOSYNC_SEMA_LENT)
 			return format("lent");
-		return format("%s", lock->word & GOSYNC_STARVING ? "starving" : "normal");
+		return format("%s", !channel && lock->word & GOSYNC_STARVING ? "starving" : "normal");
 	case COL_DIED:
 		return yes_or_no(row->died);
 	case COL_WAITERS:
 		return number(row->lock->nr_waiters);
 	case COL_OFFSET:
 		return lock->flags & GOSYNC_INFO_KERNEL ? NULL : number(lock->offset);
+	case COL_LENGTH:
+		return sized ? number(lock->count) : NULL;
+	case COL_CAPACITY:
+		return sized ? number(GOSYNC_GET(GOSYNC_CONFIG_CAPACITY, lock->word)) : NULL;
 	case COL_FILE:
 		return format("%s", lock_file(lock));
 	default:
 		return row->party ? party_cell(row->party, column) : NULL;
+	}
+}
+
+/* Unless the user has chosen the columns, a channel brings two more. */
+static void add_channel_columns(struct table *t, const struct snapshot *s)
+{
+	const struct lock *l;
+
+	for_each_lock(l, s) {
+		if (l->info->type == GOSYNC_TYPE_CHAN) {
+			t->usual = format("%s,LENGTH,CAPACITY", t->usual);
+			return;
+		}
 	}
 }
 
@@ -216,6 +246,7 @@ static int list(int argc, char **argv)
 
 	snapshot_take(&s, NULL, 0);
 	mark_deadlocks(&s);
+	add_channel_columns(&t, &s);
 	for_each_lock(l, &s) {
 		if (l->nr_waiters && lock_involves(l, pid))
 			add_lock(&t, l);
@@ -231,6 +262,7 @@ static void take_from_file(struct snapshot *s, const char *path, const char *typ
 	uint64_t at = offset ? parse_size("the offset", offset) : 0;
 	unsigned int what = type ? parse_type(type) : GOSYNC_TYPE_RWMUTEX;
 	size_t size = sizeof(struct gosync_word);
+	struct gosync_chan *chan = NULL;
 	int fd;
 
 	if (at % size)
@@ -244,14 +276,19 @@ static void take_from_file(struct snapshot *s, const char *path, const char *typ
 			errx(EX_NOINPUT,
 			     "%s is from 'gosyncctl lock': it has one rwmutex at offset %zu, and a sema at %zu",
 			     path, offsetof(struct lockfile, lock), SLOTS_OFFSET);
+	} else if (!offset && (!type || what == GOSYNC_TYPE_CHAN) && !open_channel(path, 0, 0, &chan)) {
+		what = GOSYNC_TYPE_CHAN;
 	} else if (!type) {
-		errx(EX_NOINPUT, "%s is not from 'gosyncctl lock': give the --type of its lock", path);
+		errx(EX_NOINPUT,
+		     "%s is not from 'gosyncctl lock', nor a whole channel: give the --type of its lock", path);
+	} else if (what == GOSYNC_TYPE_CHAN) {
+		size = channel_size(map_object(fd, path, at, sizeof(*chan)), path);
 	}
 	if (what == GOSYNC_TYPE_RWMUTEX)
 		size = sizeof(struct gosync_rwmutex);
 	else if (what == TYPE_SMALL_RWMUTEX)
 		size = sizeof(struct gosync_small_rwmutex);
-	snapshot_take(s, map_object(fd, path, at, size), what);
+	snapshot_take(s, chan ?: map_object(fd, path, at, size), what);
 	close(fd);
 }
 
@@ -280,6 +317,7 @@ static int show(int argc, char **argv)
 
 	take_from_file(&s, path, type, offset);
 	mark_deadlocks(&s);
+	add_channel_columns(&t, &s);
 	add_lock(&t, s.locks);
 	table_print(&t);
 	snapshot_free(&s);
@@ -299,7 +337,7 @@ const struct command show_command = {
 	.name = "show",
 	.summary = "decode one lock in a file",
 	.help = "[OPTION]... FILE\n\n"
-		"  -t, --type TYPE         mutex, rwmutex, small-rwmutex, cond, waitgroup, once or sema\n"
+		"  -t, --type TYPE         mutex, rwmutex, small-rwmutex, cond, waitgroup, once, sema or chan\n"
 		"      --offset SIZE       where it is in FILE (default 0)\n"
 		TABLE_HELP(COLUMNS_HELP),
 	.run = show,

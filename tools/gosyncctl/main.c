@@ -8,7 +8,7 @@ static const struct command help_command;
 
 static const struct command *const commands[] = {
 	&status_command, &list_command, &show_command, &lock_command, &run_command,
-	&top_command, &profile_command, &bench_command, &help_command,
+	&send_command, &recv_command, &top_command, &profile_command, &bench_command, &help_command,
 };
 
 static const struct command *command;

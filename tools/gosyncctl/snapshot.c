@@ -12,6 +12,7 @@ static const char *const type_names[] = {
 	[GOSYNC_TYPE_COND] = "cond",
 	[GOSYNC_TYPE_WAITGROUP] = "waitgroup",
 	[GOSYNC_TYPE_ONCE] = "once",
+	[GOSYNC_TYPE_CHAN] = "chan",
 };
 
 const char *type_name(unsigned int type)
@@ -29,7 +30,7 @@ unsigned int parse_type(const char *name)
 	}
 	if (!strcasecmp(name, "small-rwmutex") || !strcasecmp(name, "small_rwmutex"))
 		return TYPE_SMALL_RWMUTEX;
-	usage_error("the type must be mutex, rwmutex, small-rwmutex, cond, waitgroup, once or sema, not '%s'",
+	usage_error("the type must be mutex, rwmutex, small-rwmutex, cond, waitgroup, once, sema or chan, not '%s'",
 		    name);
 }
 

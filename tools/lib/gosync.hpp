@@ -16,8 +16,10 @@
 #include <functional>
 #include <gosync.h>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <system_error>
+#include <type_traits>
 #include <utility>
 
 namespace gosync {
@@ -379,6 +381,163 @@ template <class Callable, class... Args> void call_once(once_flag &flag, Callabl
 
 	detail::succeeded(gosync_once_do(flag.native_handle(), run, &call));
 }
+
+/*
+ * A handle on a channel of T. A receive gives nothing if it may wait no longer, or if the
+ * channel is closed and empty; a try or a timed one then sets *@drained, if that is given.
+ * A send to a closed channel throws EPIPE.
+ */
+template <class T> class channel {
+	static_assert(std::is_trivially_copyable_v<T>, "a message is copied as bytes");
+	static_assert(alignof(T) <= 8, "a channel may be aligned to no more than 8");
+
+public:
+	/* A message that was taken. It goes back to the channel, which must outlive it, unless acked. */
+	class delivery {
+	public:
+		delivery(delivery &&from) noexcept : chan(from.chan), msg(std::exchange(from.msg, {})) {}
+		~delivery() { nack(); }
+		const T &operator*() const noexcept { return *operator->(); }
+		const T *operator->() const noexcept { return static_cast<const T *>(msg.data); }
+		unsigned int deliveries() const noexcept { return msg.deliveries; }
+		void ack() noexcept { gosync_chan_ack(chan, &msg); }
+
+		delivery &operator=(delivery from) noexcept
+		{
+			std::swap(chan, from.chan);
+			std::swap(msg, from.msg);
+			return *this;
+		}
+
+		void nack() noexcept
+		{
+			if (msg.data)
+				gosync_chan_nack(chan, &msg);
+		}
+
+	private:
+		friend channel;
+		delivery(gosync_chan *c, const gosync_msg &m) : chan(c), msg(m) {}
+
+		gosync_chan *chan;
+		gosync_msg msg;
+	};
+
+	/* Create or open the channel in a file. */
+	channel(const char *path, std::size_t capacity) : mapped(true)
+	{
+		made(gosync_chan_open(path, capacity, sizeof(T), &chan));
+	}
+
+	/* Make or join one in size_for(@capacity) bytes that started as zeroes. */
+	channel(gosync_chan *memory, std::size_t capacity) : chan(memory)
+	{
+		made(gosync_chan_init(chan, capacity, sizeof(T)));
+	}
+
+	channel(const channel &) = delete;
+	channel &operator=(const channel &) = delete;
+	~channel() { gosync_region_close(mapped ? chan : nullptr); }
+
+	static std::size_t size_for(std::size_t capacity) { return gosync_chan_size(capacity, sizeof(T)); }
+	gosync_chan *native_handle() noexcept { return chan; }
+	void close() noexcept { gosync_chan_close(chan); }
+	void send(const T &value) { detail::succeeded(gosync_chan_send(chan, &value, sizeof(T))); }
+
+	[[nodiscard]] bool try_send(const T &value)
+	{
+		return detail::succeeded(gosync_chan_trysend(chan, &value, sizeof(T)));
+	}
+
+	[[nodiscard]] bool try_send_for(const T &value, detail::seconds delay)
+	{
+		const timespec deadline = detail::after(delay);
+
+		return detail::succeeded(gosync_chan_send_until(chan, &value, sizeof(T), &deadline));
+	}
+
+	template <class TimePoint> [[nodiscard]] bool try_send_until(const T &value, const TimePoint &end)
+	{
+		return detail::until(end, [&](auto delay) { return try_send_for(value, delay); });
+	}
+
+	[[nodiscard]] std::optional<delivery> take() { return deliver(nullptr, gosync_chan_take); }
+
+	[[nodiscard]] std::optional<delivery> try_take(bool *drained = nullptr)
+	{
+		return deliver(drained, gosync_chan_trytake);
+	}
+
+	[[nodiscard]] std::optional<delivery> try_take_for(detail::seconds delay, bool *drained = nullptr)
+	{
+		const timespec deadline = detail::after(delay);
+
+		return deliver(drained, gosync_chan_take_until, &deadline);
+	}
+
+	template <class TimePoint>
+	[[nodiscard]] std::optional<delivery> try_take_until(const TimePoint &end, bool *drained = nullptr)
+	{
+		std::optional<delivery> got;
+		bool over;
+
+		detail::until(end, [&](auto delay) { return (got = try_take_for(delay, &over)) || over; });
+		if (drained)
+			*drained = over;
+		return got;
+	}
+
+	std::optional<T> recv() { return copy(take()); }
+	std::optional<T> try_recv(bool *drained = nullptr) { return copy(try_take(drained)); }
+
+	std::optional<T> try_recv_for(detail::seconds delay, bool *drained = nullptr)
+	{
+		return copy(try_take_for(delay, drained));
+	}
+
+	template <class TimePoint> std::optional<T> try_recv_until(const TimePoint &end, bool *drained = nullptr)
+	{
+		return copy(try_take_until(end, drained));
+	}
+
+private:
+	static void made(int err)
+	{
+		if (err)
+			throw std::system_error(err, std::generic_category(), "gosync: cannot open the channel");
+	}
+
+	/* A message of another size is no T. It stays in the channel. */
+	template <class Take, class... Args> std::optional<delivery> deliver(bool *drained, Take call, Args... args)
+	{
+		gosync_msg msg{};
+		const int err = call(chan, &msg, args...);
+
+		if (drained)
+			*drained = err == EPIPE;
+		if (err == EPIPE || !detail::succeeded(err))
+			return std::nullopt;
+
+		delivery got(chan, msg);
+
+		detail::succeeded(msg.len == sizeof(T) ? 0 : EBADMSG);
+		return got;
+	}
+
+	static std::optional<T> copy(std::optional<delivery> got)
+	{
+		if (!got)
+			return std::nullopt;
+
+		std::optional<T> value(**got);
+
+		got->ack();
+		return value;
+	}
+
+	gosync_chan *chan = nullptr;
+	bool mapped = false;
+};
 
 } /* namespace gosync */
 

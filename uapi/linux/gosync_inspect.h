@@ -16,6 +16,7 @@
 #define GOSYNC_TYPE_REPAIR	7	/* only of a waiter: see GOSYNC_IOC_REPAIR_WAIT */
 #define GOSYNC_TYPE_RECEIVER	8	/* a channel's readable event, and its waiters */
 #define GOSYNC_TYPE_SENDER	9	/* a channel's writable event, and its waiters */
+#define GOSYNC_TYPE_CHAN	10	/* a whole channel, whose parties have those two types */
 
 /* As the tracepoints print them. */
 #define __GOSYNC_TYPE_NAMES								\
@@ -34,13 +35,14 @@
 #define GOSYNC_INFO_UNREAD	0x4	/* a lock whose page is not in memory: no word */
 #define GOSYNC_INFO_SELECT	0x8	/* a waiter that is one case of a select */
 #define GOSYNC_INFO_POLL	0x10	/* a waiter of a pollable descriptor; it blocks no thread */
+#define GOSYNC_INFO_CLOSED	0x20	/* a channel that is closed */
 
 /**
  * struct gosync_info - a lock, or a holder or waiter of the lock before it
  * @size: in bytes, with @name and its padding: a multiple of 8
  * @kind: GOSYNC_INFO_LOCK, _HOLDER or _WAITER. Skip what you do not know.
  * @type: GOSYNC_TYPE_*
- * @flags: GOSYNC_INFO_KERNEL, _DEAD, _UNREAD, _SELECT and _POLL
+ * @flags: GOSYNC_INFO_KERNEL, _DEAD, _UNREAD, _SELECT, _POLL and _CLOSED
  * @id: a lock's name in the tracepoints; a waiter's number in order of arrival
  * @word: a lock's first word
  * @offset: a lock's, in its file; in no file, its address (or for the
@@ -48,7 +50,8 @@
  * @waited_ns: a waiter's time so far
  * @pid: in the caller's namespace; 0 if it has none there, or may not be told
  * @tid: a waiter's, likewise
- * @count: a holder's holds or claims; the threads of a waiter's process
+ * @count: a holder's holds, claims or slots; the threads of a waiter's process; the
+ *	messages that wait in a channel
  * @reserved: 0
  * @name: a lock's file or kernel symbol, or a task's command; ends with a NUL
  */

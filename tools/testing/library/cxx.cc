@@ -260,6 +260,26 @@ static void call_once_runs_until_a_call_returns()
 	CHECK(s->count == 5 && s->m.try_lock());
 }
 
+static void channel_keeps_what_is_not_acked()
+{
+	using longs = gosync::channel<long>;
+	longs c(static_cast<gosync_chan *>(shared_alloc(longs::size_for(2))), 2);
+	bool drained = true;
+
+	CHECK(!c.try_recv() && !c.try_recv_until(system_clock::now() + 1ms, &drained) && !drained);
+	c.send(1);
+	CHECK(c.try_send(2) && !c.try_send(3) && !c.try_send_until(3, steady_clock::now() + 1ms));
+	CHECK(**c.take() == 1);
+
+	auto again = c.try_take();
+
+	CHECK(**again == 1 && again->deliveries() == 2);
+	again->ack();
+	c.close();
+	CHECK(throws<std::system_error>([&] { c.send(3); }));
+	CHECK(c.recv() == 2 && !c.recv() && !c.try_recv_for(1h, &drained) && drained);
+}
+
 static int tests;
 
 static void run(const char *name, void (*test)())
@@ -292,5 +312,6 @@ int main()
 	RUN(semaphore_counts());
 	RUN(latch_opens_at_zero());
 	RUN(call_once_runs_until_a_call_returns());
+	RUN(channel_keeps_what_is_not_acked());
 	printf("1..%d\n", tests);
 }

@@ -19,11 +19,20 @@ contained() {
 
 queue() {
 	seq 3000 >/tmp/queue.in
-	contained example-consumer /dev/shm/queue >/tmp/queue.out &
-	contained example-producer /dev/shm/queue </tmp/queue.in
-	wait $!
+	contained example-producers consume /dev/shm/queue /dev/shm/group >/tmp/queue.out &
+	until [ -e /dev/shm/queue ]; do sleep 0.05; done
+	contained example-producers produce /dev/shm/queue /dev/shm/group </tmp/queue.in
+	# The second producer is killed once its line has arrived.
+	mkfifo /tmp/queue.fifo
+	consumer=$!
+	example-producers produce /dev/shm/queue /dev/shm/group </tmp/queue.fifo &
+	exec 3>/tmp/queue.fifo
+	echo last | tee -a /tmp/queue.in >&3
+	until grep -q last /tmp/queue.out; do sleep 0.05; done
+	kill -KILL $!
+	wait "$consumer"
 	cmp /tmp/queue.in /tmp/queue.out
-	rm /dev/shm/queue
+	rm /dev/shm/queue /dev/shm/group
 }
 
 if [ "${1:-}" = python ]; then
@@ -34,8 +43,11 @@ asyncio: TimeoutError, then the lock" \
 	finish
 fi
 check "a cache whose workers are killed" cache
-check "a queue between containers" queue
-check "the queue leaves another file alone" refuses 'something else' example-consumer /tmp/queue.in
+check "a queue between containers ends when its producers finish or die" queue
+check "the queue leaves another file alone" refuses 'something else' \
+	example-producers consume /tmp/queue.in /tmp/group
+check "a job queue whose workers are killed" prints \
+	"100 jobs sent, 10 workers killed in the middle of one, 100 jobs done" example-jobs
 check "a supervisor" prints "round 1: 6 started, some died
 round 2: 2 started, all done
 sum 21" example-supervisor
