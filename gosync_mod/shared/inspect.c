@@ -15,13 +15,13 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/sort.h>
 #include <linux/uaccess.h>
 #include <linux/user_namespace.h>
 
 #include "handle.h"
 #include "inspect.h"
 #include "queue/cursor.h"
+#include "survey.h"
 #include "sync/owner.h"
 #include "sync/record.h"
 
@@ -39,8 +39,7 @@
  * @shape: if it is a small RWMutex
  * @file: what @witness maps at @addr, if anything, with a reference
  * @own: the caller has named it in its own memory, which may be faulted in
- * @owners: of a channel: for each slot that has an owner, its state's OWNER and its side
- * @nr_owners: how many those are
+ * @survey: if it is a channel, what is in that
  */
 struct subject {
 	struct gosync_place place;
@@ -51,8 +50,7 @@ struct subject {
 	unsigned int shape;
 	struct file *file;
 	bool own;
-	u64 *owners;
-	unsigned int nr_owners;
+	struct gosync_survey survey;
 };
 
 /* A waiter as it was under the bucket lock. It has a reference to the task. */
@@ -219,90 +217,16 @@ static bool copy_from_witness(struct inquiry *q)
 	return valid;
 }
 
-/* The page at @addr if it is in memory, even if @mm has never touched it. Under the mmap lock. */
-static struct page *resident_page(struct mm_struct *mm, unsigned long addr)
-{
-	struct vm_area_struct *vma = vma_lookup(mm, addr);
-	struct page *page;
-
-	if (!vma)
-		return NULL;
-	if (get_user_pages_remote(mm, addr, 1, FOLL_NOFAULT, &page, NULL) == 1)
-		return page;
-	if (!vma->vm_file || (vma->vm_flags & (VM_SHARED | VM_READ | VM_HUGETLB | VM_IO | VM_PFNMAP)) !=
-			     (VM_SHARED | VM_READ) || !S_ISREG(file_inode(vma->vm_file)->i_mode))
-		return NULL;
-	page = find_get_page(vma->vm_file->f_mapping, gosync_file_offset(vma, addr) >> PAGE_SHIFT);
-	if (page && !folio_test_uptodate(page_folio(page))) {
-		put_page(page);
-		return NULL;
-	}
-	return page;
-}
-
-/* The word at @offset in a channel. One that cannot be read is 0, as a free slot is. */
-static u64 channel_word(const struct subject *lock, u64 offset)
-{
-	unsigned long addr = lock->addr - READABLE_AT + offset;
-	struct page *page;
-	u64 word = 0;
-
-	if (lock->own)
-		return copy_from_user(&word, (void __user *)addr, sizeof(word)) ? 0 : word;
-	if (mmap_read_lock_killable(lock->witness))
-		return 0;
-	page = resident_page(lock->witness, addr);
-	if (page) {
-		word = READ_ONCE(*(u64 *)(page_address(page) + offset_in_page(addr)));
-		put_page(page);
-	}
-	mmap_read_unlock(lock->witness);
-	return word;
-}
-
-static void count_slot(struct subject *lock, u64 state)
-{
-	switch (state & GOSYNC_STATE_PHASE) {
-	case GOSYNC_PHASE_FULL:
-	case GOSYNC_PHASE_LATE:
-		lock->info->count++;
-		break;
-	case GOSYNC_PHASE_RESERVED:
-	case GOSYNC_PHASE_PASSED:
-		lock->owners[lock->nr_owners++] = (state & GOSYNC_OWNER) | GOSYNC_TYPE_SENDER;
-		break;
-	case GOSYNC_PHASE_READING:
-	case GOSYNC_PHASE_TAKEN:
-		lock->owners[lock->nr_owners++] = (state & GOSYNC_OWNER) | GOSYNC_TYPE_RECEIVER;
-	}
-}
-
-/* Anybody may be writing the channel, so its sizes are read once, and checked. */
-static int read_channel(struct inquiry *q)
+static int read_channel(struct inquiry *q, unsigned long start)
 {
 	struct subject *lock = &q->lock;
-	u64 config = channel_word(lock, offsetof(struct gosync_chan, config));
-	u64 i, capacity = GOSYNC_GET(GOSYNC_CONFIG_CAPACITY, config);
-	u64 max_len = GOSYNC_GET(GOSYNC_CONFIG_MAX_LEN, config);
+	int err = gosync_survey_channel(&lock->survey, lock->own ? NULL : lock->witness, lock->file, start);
 
-	if ((config & GOSYNC_CONFIG_MARK) != GOSYNC_CHAN_MARK || !capacity ||
-	    capacity > GOSYNC_CHAN_MAX_CAPACITY || max_len > GOSYNC_CHAN_MAX_LEN) {
-		lock->info->flags |= GOSYNC_INFO_UNREAD;
-		return 0;
-	}
-	q->copy.word.bits = config;
-	if (channel_word(lock, offsetof(struct gosync_chan, closed)))
-		lock->info->flags |= GOSYNC_INFO_CLOSED;
-	lock->owners = kvmalloc_array(capacity, sizeof(*lock->owners), GFP_KERNEL_ACCOUNT);
-	if (!lock->owners)
-		return -ENOMEM;
-	for (i = 0; i < capacity; i++) {
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		count_slot(lock, channel_word(lock, GOSYNC_CHAN_SIZE(i, max_len)));
-		cond_resched();
-	}
-	return 0;
+	q->copy.word.bits = lock->survey.config;
+	lock->info->count = lock->survey.length;
+	lock->info->flags |= (lock->survey.config ? 0 : GOSYNC_INFO_UNREAD) |
+			     (lock->survey.closed ? GOSYNC_INFO_CLOSED : 0);
+	return err;
 }
 
 static bool maps_lock(const struct subject *lock, struct mm_struct *mm)
@@ -381,19 +305,13 @@ static int put_records(struct inquiry *q, unsigned int queue, unsigned int type)
 	return err;
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
-}
-
 /* One holder for all the slots that a process has on one side of a channel. */
 static int put_slot_owners(struct inquiry *q)
 {
-	unsigned int i, first = 0, n = q->lock.nr_owners;
-	u64 *owners = q->lock.owners;
+	unsigned int i, first = 0, n = q->lock.survey.nr_owners;
+	const u64 *owners = q->lock.survey.owners;
 	int err = 0;
 
-	sort(owners, n, sizeof(*owners), by_value, NULL);
 	for (i = 1; !err && i <= n; i++) {
 		if (i < n && owners[i] == owners[first])
 			continue;
@@ -520,14 +438,14 @@ static int describe(struct inquiry *q)
 		if ((lock->info->flags & GOSYNC_INFO_UNREAD) && copy_from_witness(q))
 			lock->info->flags &= ~GOSYNC_INFO_UNREAD;
 		if (channel && !(lock->info->flags & GOSYNC_INFO_UNREAD))
-			err = read_channel(q);
+			err = read_channel(q, start);
 		mmput(lock->witness);
 	}
 	if (lock->info->flags & GOSYNC_INFO_UNREAD)
 		memset(&q->copy, 0, sizeof(q->copy));
 
 	err = err ?: put_lock(q) ?: put_holders(q) ?: visit_queues(q, put_waiters);
-	kvfree(lock->owners);
+	kvfree(lock->survey.owners);
 	if (lock->file)
 		fput(lock->file);
 	return err;
