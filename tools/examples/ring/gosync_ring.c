@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A sample driver: a kthread empties a ring that processes fill.
+ * A sample driver: a kthread adds up the numbers that processes send it through a channel.
  *
- * A client can write to any part of the page at any time, lock or no lock. So
- * the lock only keeps order among those that behave: the driver reads each field
- * once, bounds every index and loop, and waits for nothing without a timeout.
+ * A client can die at any time, or write to any part of the page. The channel's calls
+ * survive both. What is left to the driver is to check the message that it has copied
+ * out, and not to spin on an error.
  */
-#include <gosync/gosync.h>
+#include <gosync/chan.h>
 #include <linux/kthread.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
@@ -14,59 +14,28 @@
 
 #include "ring.h"
 
-#define LOCK_TIMEOUT	(HZ / 10)
-/* A client may die between filling a slot and ringing. */
-#define BELL_TIMEOUT	HZ
-
-static struct ring *ring;
+static void *ring;
+static struct gosync_shared_chan numbers;
 static struct task_struct *consumer;
 
-/* Returns whether there was anything to take. */
-static bool empty_ring(void)
-{
-	u32 head = READ_ONCE(ring->head), tail = READ_ONCE(ring->tail);
-	u32 i, filled = head - tail;
-	u64 sum = READ_ONCE(ring->sum);
-
-	/* Nobody who behaves overfills the ring: drop what it holds. */
-	if (filled > RING_SLOTS)
-		filled = 0;
-	for (i = 0; i < filled; i++)
-		sum += READ_ONCE(ring->slots[(tail + i) % RING_SLOTS]);
-	WRITE_ONCE(ring->sum, sum);
-	WRITE_ONCE(ring->tail, head);
-	return filled;
-}
-
-static bool serve(void)
-{
-	int err = gosync_shared_mutex_lock(&ring->lock, LOCK_TIMEOUT);
-	bool served;
-
-	if (err == -EOWNERDEAD) {
-		WRITE_ONCE(ring->deaths, READ_ONCE(ring->deaths) + 1);
-		err = gosync_shared_mutex_consistent(&ring->lock);
-	} else if (err == -ETIMEDOUT) {
-		WRITE_ONCE(ring->timeouts, READ_ONCE(ring->timeouts) + 1);
-	}
-	served = !err && empty_ring();
-
-	/*
-	 * Even after a failure. A client may have written the kernel's id into the
-	 * word, and we are the lock's only user in the kernel. If the word names
-	 * anyone else, this changes nothing.
-	 */
-	return !gosync_shared_mutex_unlock(&ring->lock) && served;
-}
+static unsigned long sum;
+module_param(sum, ulong, 0444);
+MODULE_PARM_DESC(sum, "of the numbers received so far");
 
 static int consume(void *unused)
 {
+	u32 number;
+	size_t len;
+	int err;
+
 	while (!kthread_should_stop()) {
-		if (gosync_shared_sema_acquire(&ring->doorbell, BELL_TIMEOUT) == -EINTR)
-			continue;
-		/* Forged tokens must not keep a CPU busy. */
-		if (!serve())
-			schedule_timeout_idle(1);
+		/* With a timeout, since a client can wipe out the sign that we are waiting. */
+		err = gosync_shared_chan_recv(&numbers, &number, sizeof(number), &len, HZ);
+		if (!err && len == sizeof(number))
+			WRITE_ONCE(sum, sum + number);
+		/* A channel that is closed or damaged fails at once, every time. */
+		if (err && err != -ETIMEDOUT)
+			schedule_timeout_idle(HZ / 100);
 		cond_resched();
 	}
 	return 0;
@@ -95,9 +64,13 @@ static int __init ring_init(void)
 {
 	int err;
 
-	ring = (struct ring *)get_zeroed_page(GFP_KERNEL);
+	BUILD_BUG_ON(RING_SIZE > PAGE_SIZE);
+	ring = (void *)get_zeroed_page(GFP_KERNEL);
 	if (!ring)
 		return -ENOMEM;
+	err = gosync_shared_chan_init(&numbers, ring, RING_SLOTS, sizeof(u32));
+	if (err)
+		goto free;
 	consumer = kthread_run(consume, NULL, "gosync_ring");
 	err = PTR_ERR_OR_ZERO(consumer);
 	if (err)
@@ -120,5 +93,5 @@ static void __exit ring_exit(void)
 }
 module_exit(ring_exit);
 
-MODULE_DESCRIPTION("A sample driver that shares a gosync mutex with processes");
+MODULE_DESCRIPTION("A sample driver that shares a gosync channel with processes");
 MODULE_LICENSE("GPL");

@@ -3,21 +3,11 @@
 #include <sys/syscall.h>
 
 #include "../../examples/ring/ring.h"
-#include "object.h"
+#include "actor.h"
 
 FIXTURE(ring) {
-	struct ring *ring;
-	union object *lock;
+	struct gosync_chan *ring;
 };
-
-static struct ring *map_ring(void)
-{
-	int fd = open(RING_DEVICE, O_RDWR);
-	struct ring *ring = map_file(fd, sizeof(*ring));
-
-	close(fd);
-	return ring;
-}
 
 static bool unload(void)
 {
@@ -26,9 +16,12 @@ static bool unload(void)
 
 FIXTURE_SETUP(ring)
 {
+	int fd;
+
 	ASSERT_EQ(0, syscall(SYS_finit_module, open("/modules/gosync_ring.ko", O_RDONLY), "", 0));
-	self->ring = map_ring();
-	self->lock = (union object *)&self->ring->lock;
+	fd = open(RING_DEVICE, O_RDWR);
+	self->ring = map_file(fd, RING_SIZE);
+	close(fd);
 }
 
 /* It waits for the kthread, so each test also shows that this can still be stopped. */
@@ -37,134 +30,124 @@ FIXTURE_TEARDOWN_PARENT(ring)
 	EXPECT_TRUE(EVENTUALLY(unload()));
 }
 
-static void ring_bell(struct ring *ring)
+static unsigned long sum(void)
 {
-	gosync_sema_release(&ring->doorbell, 1);
+	FILE *file = fopen("/sys/module/gosync_ring/parameters/sum", "r");
+	unsigned long value;
+
+	CHECK(file && fscanf(file, "%lu", &value) == 1);
+	fclose(file);
+	return value;
+}
+
+static bool kthread_sleeps(struct gosync_chan *ring)
+{
+	return LOAD(ring->readable.bits) & GOSYNC_WAITERS;
 }
 
 /* More numbers than the ring has slots. */
-static void check_service(struct ring *ring)
+static void check_service(void)
 {
-	unsigned long long before = LOAD(ring->sum), after;
-	FILE *client = popen("seq 100 | ring_client", "r");
+	unsigned long before = sum();
 
-	CHECK(client && fscanf(client, "%llu", &after) == 1 && !pclose(client));
-	CHECK(after - before == 5050);
+	CHECK(!system("seq 100 | ring_client"));
+	CHECK(EVENTUALLY(sum() - before == 5050));
 }
 
 TEST_F(ring, serves_several_clients)
 {
-	ASSERT_EQ(0, system("for i in 1 2 3; do seq 500 | ring_client >/dev/null & done; wait"));
-	EXPECT_EQ(3 * 500 * 501 / 2, LOAD(self->ring->sum));
-	check_service(self->ring);
-	EXPECT_EQ(0, LOAD(self->ring->deaths));
+	ASSERT_EQ(0, system("for i in 1 2 3; do seq 500 | ring_client & done; wait"));
+	EXPECT_TRUE(EVENTUALLY(sum() == 3 * 500 * 501 / 2));
 }
 
-/* The module counts the waiters of one queue. */
-TEST_F(ring, kthread_and_processes_share_a_queue)
+TEST_F(ring, ignores_a_short_message)
 {
-	struct actor *waiter;
-
-	bar(self->lock, MUTEX);
-	waiter = ACTOR(hold((union object *)&map_ring()->lock, MUTEX));
-	ring_bell(self->ring);
-	await_waiters(self->lock, 2);
-	unbar(self->lock, MUTEX);
-	ASSERT_EQ(0, outcome(waiter));
-	ASSERT_EQ(0, finish(waiter));
+	ASSERT_EQ(0, gosync_chan_send(self->ring, "x", 1));
+	check_service();
+	EXPECT_EQ(5050, sum());
 }
 
-TEST_F(ring, survives_a_client_that_dies)
+static void reserve(struct gosync_chan *ring, int slots)
 {
-	struct ring *ring = self->ring;
-	struct actor *client = start_holder(self->lock, MUTEX);
+	struct gosync_msg m;
 
-	ring->slots[0] = 7;
-	STORE(ring->head, 1);
-	ring_bell(ring);
-	await_waiters(self->lock, 1);
-	EXPECT_EQ(0, LOAD(ring->sum));
+	while (slots--) {
+		CHECK(!gosync_chan_reserve(ring, &m));
+		*(__u32 *)m.data = 7;
+	}
+	report(0);
+	await_cue();
+}
+
+TEST_F(ring, survives_a_client_that_dies_with_every_slot)
+{
+	struct actor *client = ACTOR(reserve(self->ring, RING_SLOTS));
+
+	ASSERT_EQ(0, outcome(client));
 	kill_and_reap(client->pid);
-	ASSERT_TRUE(EVENTUALLY(LOAD(ring->sum) == 7));
-	EXPECT_EQ(1, LOAD(ring->deaths));
-	ASSERT_EQ(0, take(self->lock, MUTEX));
-	unlock(self->lock, MUTEX);
-	check_service(ring);
+	check_service();
+	EXPECT_EQ(5050, sum());
 }
 
-TEST_F(ring, survives_a_client_that_never_unlocks)
+TEST_F(ring, survives_a_client_that_never_commits)
 {
-	struct actor *client = start_holder(self->lock, MUTEX);
-
-	gosync_sema_release(&self->ring->doorbell, 2);
-	ASSERT_TRUE(EVENTUALLY(LOAD(self->ring->timeouts) >= 2));
-	ASSERT_EQ(EBUSY, try_lock(self->lock, MUTEX));
-	ASSERT_EQ(0, finish(client));
-	check_service(self->ring);
+	ASSERT_EQ(0, outcome(ACTOR(reserve(self->ring, 1))));
+	check_service();
 }
 
-TEST_F(ring, unloads_while_the_lock_is_held)
+TEST_F(ring, unloads_while_the_kthread_sleeps)
 {
-	bar(self->lock, MUTEX);
-	gosync_sema_release(&self->ring->doorbell, 1000);
-	await_waiters(self->lock, 1);
-	ASSERT_EQ(0, munmap(self->ring, sizeof(*self->ring)));
+	ASSERT_TRUE(EVENTUALLY(kthread_sleeps(self->ring)));
+	ASSERT_EQ(0, munmap(self->ring, RING_SIZE));
 	ASSERT_TRUE(unload());
 }
 
+/* Small numbers are laps, phases and positions that the driver may believe. */
 static unsigned long long random_word(void)
 {
-	return (unsigned long long)mrand48() << 32 ^ mrand48();
+	unsigned long long any = (unsigned long long)mrand48() << 32 ^ mrand48();
+
+	return lrand48() % 4 ? any & (lrand48() % 2 ? 0x17 : 0x30030001f) : any;
 }
 
-/* Each round ends only when the kthread has been through the lock and the ring. */
-TEST_F(ring, survives_a_client_that_scribbles)
+static void scribble(struct gosync_chan *ring)
 {
-	unsigned long long *words = (void *)self->ring;
-	struct ring *ring = self->ring;
+	struct gosync_word *words = (void *)ring;
+	int64_t end = now_ns() + 500 * MS;
 
 	srand48(1);
-	for (int round = 0; round < 20; round++) {
-		int64_t end = now_ns() + 10 * MS;
-
-		while (now_ns() < end)
-			STORE(words[lrand48() % (sizeof(*ring) / sizeof(*words))], random_word());
-		STORE(ring->lock.word.bits, random_word());
-		STORE(ring->doorbell.word.bits, GOSYNC_ONE(GOSYNC_SEMA_TOKENS));
-		STORE(ring->head, mrand48());
-		ASSERT_TRUE(EVENTUALLY((ring_bell(ring), LOAD(ring->tail) == LOAD(ring->head))));
+	while (now_ns() < end) {
+		for (int i = 0; i < 200; i++)
+			STORE(words[lrand48() % (RING_SIZE / sizeof(*words))].bits, random_word());
+		STORE(ring->closed.bits, 0);
+		raw_op(GOSYNC_IOC_RECEIVER_WAKE, &ring->readable, 0, 0);
 	}
-	ASSERT_NE(ETIMEDOUT, take_until(self->lock, MUTEX, after_ns(PATIENCE)));
-	unlock(self->lock, MUTEX);
-	check_service(ring);
 }
 
-/* The kernel's id is the first that was given out, and nobody between it and us lives. */
-static unsigned long long locked_by_the_kernel(void)
+/* Returns whether the page is a new channel, on which the kthread has gone to sleep. */
+static bool renew(struct gosync_chan *ring)
 {
-	union object *probe = new_objects(1);
-	unsigned long long word;
+	static const char zeroes[RING_SIZE - sizeof(*ring)];
 
-	bar(probe, MUTEX);
-	word = LOAD(probe->word.bits);
-	do {
-		word = ((word - GOSYNC_ONE(GOSYNC_OWNER)) & GOSYNC_OWNER) | GOSYNC_LOCKED;
-		STORE(probe->word.bits, word);
-	} while (try_lock(probe, MUTEX) == EOWNERDEAD);
-	return word;
+	memset(ring, 0, RING_SIZE);
+	CHECK(EVENTUALLY(kthread_sleeps(ring)));
+	/* A call that began before the wipe may have written after it. */
+	return !memcmp(ring + 1, zeroes, sizeof(zeroes)) && !LOAD(ring->head->bits) &&
+	       !gosync_chan_init(ring, RING_SLOTS, sizeof(__u32));
 }
 
-TEST_F(ring, survives_a_client_that_forges_its_id)
+TEST_F(ring, serves_again_after_a_client_has_scribbled)
 {
-	unsigned long long forged = locked_by_the_kernel();
+	scribble(self->ring);
+	ASSERT_TRUE(EVENTUALLY(renew(self->ring)));
+	check_service();
+}
 
-	/* Again, should a step of the kthread's overwrite it. */
-	while (!LOAD(self->ring->timeouts)) {
-		STORE(self->lock->word.bits, forged);
-		ring_bell(self->ring);
-		ASSERT_TRUE(EVENTUALLY(!(LOAD(self->lock->word.bits) & GOSYNC_LOCKED)));
-	}
-	check_service(self->ring);
+TEST_F(ring, unloads_after_a_client_has_scribbled)
+{
+	scribble(self->ring);
+	ASSERT_EQ(0, munmap(self->ring, RING_SIZE));
+	ASSERT_TRUE(unload());
 }
 
 TEST_HARNESS_MAIN
