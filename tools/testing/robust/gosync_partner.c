@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /dev/gosync_partner: a driver that shares a page of objects with a process. See partner.h. */
+#include <gosync/chan.h>
 #include <gosync/shared.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/uaccess.h>
 
 #include "partner.h"
 
@@ -55,12 +57,65 @@ static int call(enum partner_op op, void *object, void *second)
 	return -ENOTTY;
 }
 
+static int call_chan(const struct gosync_shared_chan *c, struct partner_message *p, struct gosync_msg *m)
+{
+	long timeout = p->timeout_ms < 0 ? FOREVER : msecs_to_jiffies(p->timeout_ms);
+	int err;
+
+	switch (p->op) {
+	case PARTNER_SEND:
+		return gosync_shared_chan_send(c, &p->number, p->len, timeout);
+	case PARTNER_RECV:
+		return gosync_shared_chan_recv(c, &p->number, p->len, &m->len, timeout);
+	case PARTNER_RESERVE:
+		err = gosync_shared_chan_reserve(c, m, timeout);
+		if (!err)
+			*(int *)m->data = p->number;
+		return err;
+	case PARTNER_COMMIT:
+		return gosync_shared_chan_commit(c, m);
+	case PARTNER_TAKE:
+		err = gosync_shared_chan_take(c, m, timeout);
+		if (!err)
+			p->number = *(int *)m->data;
+		return err;
+	case PARTNER_ACK:
+		return gosync_shared_chan_ack(c, m);
+	case PARTNER_NACK:
+		return gosync_shared_chan_nack(c, m);
+	case PARTNER_CLOSE:
+		gosync_shared_chan_close(c);
+		return 0;
+	}
+	return -ENOTTY;
+}
+
+static long chan_ioctl(struct page *page, struct partner_message __user *arg)
+{
+	struct gosync_shared_chan c;
+	struct partner_message p;
+	struct gosync_msg m;
+	int err;
+
+	if (copy_from_user(&p, arg, sizeof(p)))
+		return -EFAULT;
+	m = (struct gosync_msg){ .len = p.len, .slot = p.slot };
+	err = gosync_shared_chan_init(&c, page_address(page), PARTNER_CAPACITY, sizeof(p.number)) ?:
+	      call_chan(&c, &p, &m);
+	p.len = m.len;
+	p.slot = m.slot;
+	p.deliveries = m.deliveries;
+	return copy_to_user(arg, &p, sizeof(p)) ? -EFAULT : err;
+}
+
 static long partner_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	unsigned long addr = arg & PAGE_MASK, offset = offset_in_page(arg);
 	struct page *page = file->private_data;
 	int err;
 
+	if (cmd == PARTNER_IOC_CHAN)
+		return chan_ioctl(page, (void __user *)arg);
 	if (cmd != PARTNER_IOC(_IOC_NR(cmd)))
 		return -ENOTTY;
 	if (offset != PARTNER_FIRST && offset != PARTNER_SECOND)

@@ -36,4 +36,30 @@ enum partner_op {
  */
 #define PARTNER_IOC(op)	_IO('p', op)
 
+/* The driver's own page can be a channel of ints instead. */
+#define PARTNER_CAPACITY	2
+
+enum partner_chan_op {
+	PARTNER_SEND,
+	PARTNER_RECV,
+	PARTNER_RESERVE,
+	PARTNER_COMMIT,
+	PARTNER_TAKE,
+	PARTNER_ACK,
+	PARTNER_NACK,
+	PARTNER_CLOSE,
+};
+
+/* All but the first two fields are passed both ways. @len is also the size of a receive's buffer. */
+struct partner_message {
+	__u32 op;
+	__s32 timeout_ms;	/* negative for none */
+	__s32 number;
+	__u32 len;
+	__u32 slot;
+	__u32 deliveries;
+};
+
+#define PARTNER_IOC_CHAN	_IOWR('p', 0x80, struct partner_message)
+
 #endif

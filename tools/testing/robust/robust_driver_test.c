@@ -199,6 +199,31 @@ TEST_F(page, driver_waits_for_a_once_of_the_process)
 	EXPECT_EQ(0, outcome(waiter));
 }
 
+TEST_F(page, driver_inherits_from_a_process_that_dies)
+{
+	union object *o = self->objects;
+	struct actor *holder = start_holder(o, MUTEX);
+	struct actor *waiter = SLEEPER(o, report(driver(PARTNER_LOCK, o)));
+
+	kill_and_reap(holder->pid);
+	EXPECT_EQ(EOWNERDEAD, outcome(waiter));
+	EXPECT_EQ(EBUSY, try_lock(o, MUTEX));
+}
+
+TEST_F(page, driver_and_process_share_a_queue)
+{
+	union object *o = self->objects;
+	struct actor *first, *second;
+
+	bar(o, MUTEX);
+	first = SLEEPER(o, report(driver(PARTNER_LOCK, o) ?: driver(PARTNER_UNLOCK, o)));
+	second = SLEEPER(o, pass_through(o, MUTEX));
+	EXPECT_EQ(2, WAITERS(o));
+	unbar(o, MUTEX);
+	EXPECT_EQ(0, outcome(first));
+	EXPECT_EQ(0, outcome(second));
+}
+
 TEST(private_page_is_refused)
 {
 	union object *o = memset(aligned_alloc(PAGE, PAGE), 0, PAGE);
