@@ -93,6 +93,21 @@ static int visit_region(void)
 	return 0;
 }
 
+/* The channel's sizes come from its file. */
+static int take_numbers(void)
+{
+	struct gosync_chan *c;
+	struct gosync_msg m;
+
+	CHECK(!gosync_chan_open(PEER_CHANNEL, 0, 0, &c));
+	for (int i = 0; i < PEER_ROUNDS; i++) {
+		CHECK(!gosync_chan_take(c, &m) && m.len == sizeof(i) && *(int *)m.data == i);
+		gosync_chan_ack(c, &m);
+	}
+	CHECK(gosync_chan_take(c, &m) == EPIPE);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	struct meeting *m = mmap(NULL, sizeof(*m), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
@@ -107,6 +122,8 @@ int main(int argc, char **argv)
 		return count(m);
 	if (!strcmp(argv[1], "deadlines"))
 		return make_deadlines();
+	if (!strcmp(argv[1], "channel"))
+		return take_numbers();
 	if (!strcmp(argv[1], "region"))
 		return visit_region();
 	return strcmp(argv[1], "hold") ? await(m) : hold(m);

@@ -7,6 +7,7 @@
 
 #define PEER_ROUNDS	100
 #define PEER_REGION	"/dev/shm/peers"
+#define PEER_CHANNEL	"/dev/shm/peers.chan"
 #define PEER_LAYOUT	0x80000001
 
 struct meeting {

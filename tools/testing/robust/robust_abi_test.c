@@ -123,4 +123,19 @@ TEST_F(peer, shares_a_region)
 	}
 }
 
+TEST_F(peer, shares_a_channel)
+{
+	struct gosync_chan *c;
+	pid_t peer;
+
+	ASSERT_EQ(0, gosync_chan_open(PEER_CHANNEL, 3, 100, &c));
+	peer = start_peer(variant->abi, "channel");
+	ASSERT_TRUE(EVENTUALLY(LOAD(c->readable.bits) & GOSYNC_WAITERS));
+	ASSERT_EQ(0, unlink(PEER_CHANNEL));
+	for (int i = 0; i < PEER_ROUNDS; i++)
+		ASSERT_EQ(0, gosync_chan_send(c, &i, sizeof(i)));
+	gosync_chan_close(c);
+	EXPECT_EQ(0, reap(peer));
+}
+
 TEST_HARNESS_MAIN
