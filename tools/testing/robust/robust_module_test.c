@@ -125,6 +125,50 @@ TEST_F(module, recovers_a_file_locked_before_a_reload)
 	ASSERT_EQ(0, reap(CHILD(recover(map_store()))));
 }
 
+static struct gosync_chan *open_jobs(void)
+{
+	struct gosync_chan *c;
+
+	CHECK(!gosync_chan_open(DISK "/jobs", 3, sizeof(int), &c));
+	return c;
+}
+
+/* One message is taken, one is queued, and the last slot is reserved. */
+static void leave_jobs(struct gosync_chan *c)
+{
+	struct gosync_msg m;
+
+	for (int i = 0; i < 2; i++)
+		CHECK(!gosync_chan_send(c, &i, sizeof(i)));
+	CHECK(!gosync_chan_take(c, &m) && !gosync_chan_reserve(c, &m));
+}
+
+static void finish_jobs(struct gosync_chan *c)
+{
+	struct gosync_msg m;
+
+	gosync_chan_close(c);
+	for (int i = 0; i < 2; i++) {
+		CHECK(!gosync_chan_trytake(c, &m) && *(int *)m.data == i && m.deliveries == 2 - i);
+		gosync_chan_ack(c, &m);
+	}
+	CHECK(gosync_chan_trytake(c, &m) == EPIPE);
+}
+
+/* Twice, so that the channel has once been used under a module that was just as fresh. */
+TEST_F(module, recovers_a_channel_after_a_reload)
+{
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, reap(CHILD(leave_jobs(open_jobs()))));
+		ASSERT_TRUE(EVENTUALLY(!unload()));
+		load();
+		ASSERT_EQ(0, reap(CHILD(finish_jobs(open_jobs()))));
+		ASSERT_EQ(0, unlink(DISK "/jobs"));
+		ASSERT_TRUE(EVENTUALLY(!unload()));
+		load();
+	}
+}
+
 int main(int argc, char **argv)
 {
 	/* The library has opened the device, which would keep the module loaded. */
