@@ -67,6 +67,10 @@ static const struct command {
 	COMMAND(ONCE_FAIL, 0),
 	COMMAND(MUTEX_GIVE, 0),
 	COMMAND(RWMUTEX_GIVE, 0),
+	COMMAND(RECEIVER_WAIT, GOSYNC_WAIT_LIFO),
+	COMMAND(RECEIVER_WAKE, 0),
+	COMMAND(SENDER_WAIT, GOSYNC_WAIT_LIFO),
+	COMMAND(SENDER_WAKE, 0),
 	COMMAND(SELECT, GOSYNC_SELECT_SIGMASK),
 	COMMAND(POLL_OPEN, 0),
 	COMMAND(POLL_TRY, 0),
@@ -235,12 +239,20 @@ static unsigned int some_flags(const struct command *c)
 	return c->flags & any_bits() & ONE_OF(-1U, ~GOSYNC_FLAGS_SHAPE);
 }
 
+/* Without one, the wait goes by the ticket that the event has when it begins. */
+static uint32_t some_ticket(void)
+{
+	return ONE_OF(0, 0, 1U << 31 | pick(4), any_bits());
+}
+
 static void fill_wait(struct gosync_wait *w, const struct command *c)
 {
 	uint64_t soon = now_ns() + pick(2 * MS);
 
 	w->addr = some_address();
 	w->lock = c->cmd == GOSYNC_IOC_COND_WAIT ? some_address() : 0;
+	if (c->cmd == GOSYNC_IOC_RECEIVER_WAIT || c->cmd == GOSYNC_IOC_SENDER_WAIT)
+		w->ticket = some_ticket();
 	w->flags = some_flags(c) | ONE_OF(0, GOSYNC_WAIT_TRY, GOSYNC_WAIT_DEADLINE);
 	if (w->flags & GOSYNC_WAIT_DEADLINE)
 		w->deadline_ns = pick(4) ? soon : ONE_OF(0, INT64_MAX, any_bits());
@@ -255,13 +267,15 @@ static unsigned int fill_cases(struct gosync_select_case *cases, bool descriptor
 	unsigned int n = pick(8) ? pick(5) : pick(GOSYNC_MAX_CASES + 1);
 
 	for (struct gosync_select_case *c = cases; c < cases + n; c++) {
-		*c = (struct gosync_select_case){ .op = pick(GOSYNC_CASE_SMALL_WLOCK + 1) };
+		*c = (struct gosync_select_case){ .op = pick(GOSYNC_CASE_TAKE + 1) };
 		if (!descriptors && (c->op == GOSYNC_CASE_READABLE || c->op == GOSYNC_CASE_WRITABLE))
 			c->op = GOSYNC_CASE_NONE;
 		if (c->op == GOSYNC_CASE_READABLE || c->op == GOSYNC_CASE_WRITABLE)
 			c->value = ONE_OF(pollers[pick(NR_POLLERS)], pollers[0], files[MEMFD], -1);
 		else if (c->op)
 			c->addr = n < 5 ? some_address() : some_object();
+		if (c->op >= GOSYNC_CASE_SEND)
+			c->value = some_ticket();
 	}
 	if (n && !pick(16))
 		((unsigned char *)cases)[pick(n * sizeof(*cases))] ^= 1 << pick(8);
