@@ -30,7 +30,7 @@ FIXTURE_TEARDOWN_PARENT(ring)
 	EXPECT_TRUE(EVENTUALLY(unload()));
 }
 
-static unsigned long sum(void)
+static unsigned long total(void)
 {
 	FILE *file = fopen("/sys/module/gosync_ring/parameters/sum", "r");
 	unsigned long value;
@@ -48,23 +48,23 @@ static bool kthread_sleeps(struct gosync_chan *ring)
 /* More numbers than the ring has slots. */
 static void check_service(void)
 {
-	unsigned long before = sum();
+	unsigned long before = total();
 
 	CHECK(!system("seq 100 | ring_client"));
-	CHECK(EVENTUALLY(sum() - before == 5050));
+	CHECK(EVENTUALLY(total() - before == 5050));
 }
 
 TEST_F(ring, serves_several_clients)
 {
 	ASSERT_EQ(0, system("for i in 1 2 3; do seq 500 | ring_client & done; wait"));
-	EXPECT_TRUE(EVENTUALLY(sum() == 3 * 500 * 501 / 2));
+	EXPECT_TRUE(EVENTUALLY(total() == 3 * 500 * 501 / 2));
 }
 
 TEST_F(ring, ignores_a_short_message)
 {
 	ASSERT_EQ(0, gosync_chan_send(self->ring, "x", 1));
 	check_service();
-	EXPECT_EQ(5050, sum());
+	EXPECT_EQ(5050, total());
 }
 
 static void reserve(struct gosync_chan *ring, int slots)
@@ -86,7 +86,7 @@ TEST_F(ring, survives_a_client_that_dies_with_every_slot)
 	ASSERT_EQ(0, outcome(client));
 	kill_and_reap(client->pid);
 	check_service();
-	EXPECT_EQ(5050, sum());
+	EXPECT_EQ(5050, total());
 }
 
 TEST_F(ring, survives_a_client_that_never_commits)
