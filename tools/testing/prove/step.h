@@ -28,7 +28,7 @@ extern const unsigned int nr_scenarios;
 void trace_begin(void);
 void trace_end(void);
 
-/* step_play.c, in the order of a trial. */
+/* step_play.c or step_chan.c, in the order of a trial. */
 void set_stage(const struct scenario *s);
 void play_victim(void);
 void victim_has_begun(void);
