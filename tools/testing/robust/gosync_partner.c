@@ -21,6 +21,8 @@ static int call(enum partner_op op, void *object, void *second)
 	switch (op) {
 	case PARTNER_LOCK:
 		return gosync_shared_mutex_lock(object, FOREVER);
+	case PARTNER_LOCK_BRIEFLY:
+		return gosync_shared_mutex_lock(object, msecs_to_jiffies(20));
 	case PARTNER_UNLOCK:
 		return gosync_shared_mutex_unlock(object);
 	case PARTNER_WLOCK:

@@ -8,6 +8,7 @@
 
 enum partner_op {
 	PARTNER_LOCK,
+	PARTNER_LOCK_BRIEFLY,		/* gives up after 20 ms */
 	PARTNER_UNLOCK,
 	PARTNER_WLOCK,
 	PARTNER_WUNLOCK,

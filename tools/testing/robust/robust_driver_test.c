@@ -224,6 +224,45 @@ TEST_F(page, driver_and_process_share_a_queue)
 	EXPECT_EQ(0, outcome(second));
 }
 
+TEST_F(page, driver_gives_up_on_a_process_that_never_unlocks)
+{
+	union object *o = self->objects;
+	struct actor *holder = start_holder(o, MUTEX);
+
+	EXPECT_EQ(ETIMEDOUT, driver(PARTNER_LOCK_BRIEFLY, o));
+	EXPECT_EQ(EPERM, driver(PARTNER_UNLOCK, o));
+	EXPECT_EQ(EBUSY, try_lock(o, MUTEX));
+	ASSERT_EQ(0, finish(holder));
+	EXPECT_EQ(0, driver(PARTNER_LOCK_BRIEFLY, o));
+}
+
+TEST_F(page, driver_frees_a_lock_with_its_forged_id)
+{
+	union object *o = self->objects;
+
+	ASSERT_EQ(0, driver(PARTNER_LOCK, o + 1));
+	STORE(o->word.bits, LOAD(o[1].word.bits));
+	EXPECT_EQ(ETIMEDOUT, driver(PARTNER_LOCK_BRIEFLY, o));
+	EXPECT_EQ(0, driver(PARTNER_UNLOCK, o));
+	EXPECT_EQ(0, try_lock(o, MUTEX));
+}
+
+TEST_F(page, driver_survives_a_process_that_scribbles)
+{
+	union object *o = self->objects;
+	pid_t scribbler = CHILD(srand48(1); for (;;) STORE(o->word.bits, mrand48() * (1UL << 32) ^ mrand48()));
+
+	for (int i = 0; i < 30; i++) {
+		int err = driver(PARTNER_LOCK_BRIEFLY, o);
+
+		ASSERT_TRUE(!err || err == EOWNERDEAD || err == ETIMEDOUT) TH_LOG("%s", strerror(err));
+		driver(PARTNER_UNLOCK, o);
+	}
+	kill_and_reap(scribbler);
+	STORE(o->word.bits, 0);
+	EXPECT_EQ(0, driver(PARTNER_LOCK, o) ?: driver(PARTNER_UNLOCK, o));
+}
+
 TEST(private_page_is_refused)
 {
 	union object *o = memset(aligned_alloc(PAGE, PAGE), 0, PAGE);
