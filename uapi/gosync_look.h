@@ -16,17 +16,19 @@ struct gosync_candidates {
 	unsigned char index[GOSYNC_MAX_CASES];
 };
 
-/* Whether a try is likely to succeed. It is false for an @op that has no object. */
+/* A bit for each op whose object is a lock, a semaphore or a group. */
+#define GOSYNC_CASES_WITH_WORD	(((1U << GOSYNC_CASE_SEND) - 1) &	\
+	~(1U << GOSYNC_CASE_NONE | 1U << GOSYNC_CASE_READABLE | 1U << GOSYNC_CASE_WRITABLE))
+
+/* Whether a try is likely to succeed. It is false for an @op that has no object. @op is valid. */
 GOSYNC_FAST int __gosync_looks_ready(unsigned int op, void *object)
 {
 	struct gosync_word *word = object;
 	unsigned long long v;
 
-	if (op == GOSYNC_CASE_NONE || op == GOSYNC_CASE_READABLE || op == GOSYNC_CASE_WRITABLE)
-		return 0;
 	/* The try of a channel's case costs no more than a look would. */
-	if (op >= GOSYNC_CASE_SEND)
-		return 1;
+	if (!(GOSYNC_CASES_WITH_WORD >> op & 1))
+		return op >= GOSYNC_CASE_SEND;
 	v = __gosync_peek(word);
 	/* Only the module knows how many tokens are lent. */
 	if (op == GOSYNC_CASE_ACQUIRE || op == GOSYNC_CASE_BORROW)
