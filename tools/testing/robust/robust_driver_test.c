@@ -247,10 +247,17 @@ TEST_F(page, driver_frees_a_lock_with_its_forged_id)
 	EXPECT_EQ(0, try_lock(o, MUTEX));
 }
 
+static void scribble_on(union object *o)
+{
+	srand48(1);
+	for (;;)
+		STORE(o->word.bits, (unsigned long long)mrand48() << 32 ^ mrand48());
+}
+
 TEST_F(page, driver_survives_a_process_that_scribbles)
 {
 	union object *o = self->objects;
-	pid_t scribbler = CHILD(srand48(1); for (;;) STORE(o->word.bits, mrand48() * (1UL << 32) ^ mrand48()));
+	pid_t scribbler = CHILD(scribble_on(o));
 
 	for (int i = 0; i < 30; i++) {
 		int err = driver(PARTNER_LOCK_BRIEFLY, o);
