@@ -7,6 +7,7 @@
 #include "../selftests/chan.h"
 #include "harness.h"
 #include "partner.h"
+#include "partner_main.h"
 
 #define FOREVER	(-1)
 
@@ -189,20 +190,4 @@ TEST_F(end, gets_the_room_of_a_dead_sender)
 	EXPECT_EQ(0, reap(a));
 	EXPECT_EQ(1, try_get(chan));
 	EXPECT_EQ(-EBUSY, try_get(chan));
-}
-
-static pid_t harness;
-
-/* The harness exits instead of returning, and so do the tests that it forks. */
-static void unload(void)
-{
-	if (getpid() == harness)
-		CHECK(EVENTUALLY(!system("rmmod gosync_partner")));
-}
-
-int main(int argc, char **argv)
-{
-	harness = getpid();
-	CHECK(!system("insmod /modules/gosync_partner.ko") && !atexit(unload));
-	return test_harness_run(argc, argv);
 }

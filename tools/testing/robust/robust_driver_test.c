@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "partner.h"
+#include "partner_main.h"
 #include "plain.h"
 
 #define PAGE	((size_t)sysconf(_SC_PAGESIZE))
@@ -285,20 +286,4 @@ TEST(private_page_is_refused)
 	EXPECT_EQ(EOPNOTSUPP, driver(PARTNER_LOCK, o + 1));
 	bar(o + 1, MUTEX);
 	EXPECT_EQ(EOPNOTSUPP, driver(PARTNER_COND_WAIT, o));
-}
-
-static pid_t harness;
-
-/* The harness exits instead of returning, and so do the tests that it forks. */
-static void unload(void)
-{
-	if (getpid() == harness)
-		CHECK(EVENTUALLY(!system("rmmod gosync_partner")));
-}
-
-int main(int argc, char **argv)
-{
-	harness = getpid();
-	CHECK(!system("insmod /modules/gosync_partner.ko") && !atexit(unload));
-	return test_harness_run(argc, argv);
 }
